@@ -1,0 +1,1 @@
+Comparison=compare=None

@@ -1,0 +1,1 @@
+"""The one type of rules, its evaluator and its exporters."""

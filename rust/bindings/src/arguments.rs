@@ -1,0 +1,148 @@
+//! The arguments and results that several functions share. Python passes named tuples.
+
+use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
+use arrow_array::{ArrayRef, RecordBatchReader};
+use arrow_schema::{ArrowError, DataType};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use plainfit_core::bits::Bitsets;
+use plainfit_core::column::{self, Codes, Column, Levels};
+use plainfit_core::oner::Criterion;
+use plainfit_core::rules::{self, RuleSet};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyCapsule};
+
+use crate::numbers::Numbers;
+
+pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+#[derive(FromPyObject)]
+pub struct Labels<'py> {
+    codes: PyReadonlyArray1<'py, u16>,
+    classes: usize,
+}
+
+impl Labels<'_> {
+    pub fn view(&self) -> PyResult<column::Labels<'_>> {
+        Ok(column::Labels { codes: self.codes.as_slice()?, classes: self.classes })
+    }
+}
+
+pub enum AnyColumn<'py> {
+    Numbers(Bound<'py, Numbers>),
+    Narrow(PyReadonlyArray1<'py, u8>, usize),
+    Medium(PyReadonlyArray1<'py, u16>, usize),
+    Wide(PyReadonlyArray1<'py, u32>, usize),
+}
+
+/// A `Numbers`, or a pair of codes and the number of levels.
+impl<'py> FromPyObject<'_, 'py> for AnyColumn<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(numbers) = object.cast::<Numbers>() {
+            return Ok(Self::Numbers(numbers.to_owned()));
+        }
+        let (codes, count): (Bound<numpy::PyUntypedArray>, usize) = object.extract()?;
+        Ok(match numpy::PyArrayDescrMethods::itemsize(&codes.dtype()) {
+            1 => Self::Narrow(codes.extract()?, count),
+            2 => Self::Medium(codes.extract()?, count),
+            _ => Self::Wide(codes.extract()?, count),
+        })
+    }
+}
+
+pub fn view_columns<'a>(columns: &'a [AnyColumn]) -> PyResult<Vec<Column<'a>>> {
+    let view = |column: &'a AnyColumn| {
+        let (codes, &count) = match column {
+            AnyColumn::Numbers(numbers) => return Ok(Column::Numbers(numbers.get())),
+            AnyColumn::Narrow(codes, count) => (Codes::Narrow(codes.as_slice()?), count),
+            AnyColumn::Medium(codes, count) => (Codes::Medium(codes.as_slice()?), count),
+            AnyColumn::Wide(codes, count) => (Codes::Wide(codes.as_slice()?), count),
+        };
+        Ok(Column::Levels(Levels { codes, count }))
+    };
+    columns.iter().map(view).collect()
+}
+
+pub fn view_numbers<'a>(columns: &'a [Bound<Numbers>]) -> Vec<&'a dyn column::Numbers> {
+    columns.iter().map(|column| column.get() as &dyn column::Numbers).collect()
+}
+
+pub fn view_slices<'a, T: Element>(arrays: &'a [PyReadonlyArray1<T>]) -> PyResult<Vec<&'a [T]>> {
+    arrays.iter().map(|array| Ok(array.as_slice()?)).collect()
+}
+
+/// One bitset in each row of the array.
+pub fn view_bitsets<'a>(array: &'a PyReadonlyArray2<u64>) -> PyResult<Bitsets<'a>> {
+    if !array.is_c_contiguous() {
+        return Err(PyValueError::new_err("bitsets must be in C order"));
+    }
+    Ok(Bitsets { words: array.as_slice()?, width: array.shape()[1] })
+}
+
+#[derive(FromPyObject)]
+pub struct Bodies<'py> {
+    starts: PyReadonlyArray1<'py, i64>,
+    items: PyReadonlyArray1<'py, u32>,
+}
+
+impl Bodies<'_> {
+    pub fn view(&self) -> PyResult<rules::Bodies<'_>> {
+        Ok(rules::Bodies { starts: self.starts.as_slice()?, items: self.items.as_slice()? })
+    }
+}
+
+/// Starts, items, classes, covered and correct.
+pub type RuleArrays<'py> = (Array<'py, i64>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>);
+
+pub fn rule_arrays(py: Python<'_>, rules: RuleSet) -> RuleArrays<'_> {
+    let RuleSet { starts, items, classes, covered, correct } = rules;
+    (starts.into_pyarray(py), items.into_pyarray(py), classes.into_pyarray(py), covered.into_pyarray(py), correct.into_pyarray(py))
+}
+
+/// Fills an array that NumPy allocates, as it asks the system for huge pages.
+pub fn fill_new<'py, T: Element>(py: Python<'py>, length: usize, fill: impl FnOnce(&mut [T]) -> PyResult<()>) -> PyResult<Array<'py, T>> {
+    let array = py.import("numpy")?.call_method1("zeros", (length, T::get_dtype(py)))?.cast_into::<PyArray1<T>>()?;
+    fill(array.readwrite().as_slice_mut()?)?;
+    Ok(array)
+}
+
+/// The option of that name. Python has already checked the user's spelling.
+pub fn choose<T: Copy>(name: &str, options: &[(&str, T)]) -> PyResult<T> {
+    let found = options.iter().find(|(known, _)| *known == name);
+    found.map(|&(_, option)| option).ok_or_else(|| PyValueError::new_err(format!("unknown option {name:?}")))
+}
+
+pub fn criterion(name: &str) -> PyResult<Criterion> {
+    use Criterion::*;
+    choose(name, &[("accuracy", Accuracy), ("infogain", InfoGain), ("chisq", ChiSquared), ("loo", LeaveOneOut)])
+}
+
+/// Messages between the processes of one fit.
+pub fn to_bytes<'py>(py: Python<'py>, message: &(impl serde::Serialize + ?Sized)) -> PyResult<Bound<'py, PyBytes>> {
+    Ok(PyBytes::new(py, &postcard::to_stdvec(message).map_err(|error| PyValueError::new_err(error.to_string()))?))
+}
+
+pub fn from_bytes<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
+    postcard::from_bytes(bytes).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+/// The type and the chunks, each with its first row, of a one-column Arrow table.
+pub fn read_arrow(table: &Bound<PyAny>) -> PyResult<(DataType, Vec<(usize, ArrayRef)>)> {
+    let capsule = table.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+    let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: by the Arrow protocol a capsule of this name holds a stream that we may move out.
+    let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.as_ptr().cast()) };
+    let invalid = |error: ArrowError| PyValueError::new_err(error.to_string());
+    let reader = RecordBatchStreamReader::try_new(stream).map_err(invalid)?;
+    let data_type = reader.schema().fields().first().map_or(DataType::Null, |field| field.data_type().clone());
+    let (mut chunks, mut rows) = (Vec::new(), 0);
+    for batch in reader {
+        if let Some(array) = batch.map_err(invalid)?.columns().first().filter(|array| !array.is_empty()) {
+            chunks.push((rows, array.clone()));
+            rows += array.len();
+        }
+    }
+    Ok((data_type, chunks))
+}

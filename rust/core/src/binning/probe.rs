@@ -1,0 +1,234 @@
+//! One pass over a column that looks inside chosen ranges of values.
+
+use serde::{Deserialize, Serialize};
+
+use super::Cell;
+use crate::Result;
+use crate::column::{BLOCK, Labels, Numbers};
+use crate::engine::{Engine, spans};
+use crate::locate::{Locator, Ruler};
+
+/// Positions within a slot have this many bits, and add up exactly to give its means.
+const FRACTION_BITS: u32 = 16;
+
+/// A closed range of values, to be split into `slots` equal parts.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Span {
+    pub low: f64,
+    pub high: f64,
+    pub slots: u32,
+}
+
+impl Span {
+    fn ruler(&self) -> Ruler {
+        Ruler::new(self.low, self.high, (self.slots as usize) << FRACTION_BITS)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    /// Sorted and disjoint.
+    pub(super) spans: Vec<Span>,
+    /// Asks for each distinct value in the spans rather than a histogram.
+    pub(super) list_values: bool,
+    pub(super) find_means: bool,
+}
+
+/// What a probe found in some rows. Findings merge exactly, in any order.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Finding {
+    /// Each slot's least value and negated greatest, so that one operation updates both.
+    extents: Vec<[f64; 2]>,
+    /// By slot, then class.
+    counts: Vec<u32>,
+    fractions: Vec<u64>,
+    /// Sortable value, class and rows.
+    values: Vec<(u64, u16, u32)>,
+}
+
+/// An integer that sorts as the float does. Applying it twice to the bits undoes it.
+fn flip(bits: u64) -> u64 {
+    bits ^ (((bits as i64 >> 63) as u64) >> 1)
+}
+
+impl Finding {
+    fn new(probe: &Probe, classes: usize) -> Self {
+        let slots = if probe.list_values { 0 } else { probe.spans.iter().map(|span| span.slots as usize).sum() };
+        Self {
+            extents: vec![[f64::INFINITY; 2]; slots],
+            counts: vec![0; slots * classes],
+            fractions: vec![0; if probe.find_means { slots * classes } else { 0 }],
+            values: Vec::new(),
+        }
+    }
+
+    pub fn merge(&mut self, other: Finding) {
+        for (extent, other) in self.extents.iter_mut().zip(other.extents) {
+            *extent = [extent[0].min(other[0]), extent[1].min(other[1])];
+        }
+        self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
+        self.fractions.iter_mut().zip(other.fractions).for_each(|(sum, more)| *sum += more);
+        self.values.extend(other.values);
+        // A stable sort finds the two sorted runs.
+        self.values.sort_by_key(|&(key, class, _)| (key as i64, class));
+        self.join_equal_values();
+    }
+
+    fn sort_values(&mut self) {
+        self.values.sort_unstable_by_key(|&(key, _, _)| key as i64);
+        for equal in self.values.chunk_by_mut(|left, right| left.0 == right.0).filter(|equal| equal.len() > 1) {
+            equal.sort_unstable_by_key(|&(_, class, _)| class);
+        }
+        self.join_equal_values();
+    }
+
+    fn join_equal_values(&mut self) {
+        self.values.dedup_by(|next, last| {
+            let equal = (next.0, next.1) == (last.0, last.1);
+            last.2 += if equal { next.2 } else { 0 };
+            equal
+        });
+    }
+
+    /// Adds rows to the histogram. A position is a slot followed by a fraction.
+    #[inline(always)]
+    fn tally<const MEANS: bool>(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
+        let (extents, counts, fractions) = (&mut self.extents[..], &mut self.counts[..], &mut self.fractions[..]);
+        for (position, value, class) in rows {
+            let slot = (position >> FRACTION_BITS) as usize;
+            let ([low, negated_high], cell) = (extents[slot], slot * classes + class as usize);
+            extents[slot] = [if low < value { low } else { value }, if negated_high < -value { negated_high } else { -value }];
+            counts[cell] += 1;
+            if MEANS {
+                fractions[cell] += position & ((1 << FRACTION_BITS) - 1);
+            }
+        }
+    }
+
+    fn add(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
+        if self.fractions.is_empty() { self.tally::<false>(classes, rows) } else { self.tally::<true>(classes, rows) }
+    }
+
+    /// Sorted cells. Classes of no weight are left out.
+    pub(super) fn into_cells(self, probe: &Probe, weights: &[f64]) -> Vec<Cell> {
+        let listed = |&(key, class, rows): &(u64, u16, u32)| Cell::of_value(f64::from_bits(flip(key)), class, rows as f64 * weights[class as usize]);
+        let mut cells: Vec<Cell> = self.values.iter().map(listed).collect();
+        let places = probe.spans.iter().flat_map(|span| (0..span.slots).map(move |place| (span, place)));
+        for (slot, (&[low, negated_high], (span, place))) in self.extents.iter().zip(places).enumerate() {
+            let (low, high) = (low + 0.0, 0.0 - negated_high);
+            for (class, weight) in weights.iter().enumerate() {
+                let cell = slot * weights.len() + class;
+                let rows = self.counts[cell] as f64;
+                if rows > 0.0 {
+                    let centre = self.fractions.get(cell).filter(|_| low < high).map_or(0.5, |&sum| {
+                        let mean = span.ruler().value_at((place << FRACTION_BITS) as f64 + sum as f64 / rows);
+                        (mean - low) / (high - low)
+                    });
+                    cells.push(Cell { low, high, mass: rows * weight, centre: centre as f32, class: class as u16 });
+                }
+            }
+        }
+        cells.retain(|cell| cell.mass > 0.0);
+        cells
+    }
+}
+
+/// A probe made ready to run.
+struct Scanner<'a> {
+    probe: &'a Probe,
+    /// Each span's ruler, and the position at which it starts.
+    rulers: Vec<(Ruler, u64)>,
+    highs: Locator,
+    /// A coarse ruler over all the spans, and which of its steps touch one.
+    sieve: Ruler,
+    touched: Vec<u8>,
+}
+
+impl<'a> Scanner<'a> {
+    fn new(probe: &'a Probe, rows: usize) -> Self {
+        let spans = &probe.spans;
+        let steps = if spans.len() == 1 { 1 } else { (rows / 4).clamp(64, 16_384) };
+        let sieve = Ruler::new(spans[0].low, spans[spans.len() - 1].high, steps);
+        let (mut touched, mut rulers, mut start) = (vec![0; steps], Vec::new(), 0);
+        for span in spans {
+            touched[sieve.position(span.low) as usize..=sieve.position(span.high) as usize].fill(1);
+            rulers.push((span.ruler(), start));
+            start += (span.slots as u64) << FRACTION_BITS;
+        }
+        Self { probe, rulers, highs: Locator::new(spans.iter().map(|span| span.high).collect()), sieve, touched }
+    }
+
+    fn scan(&self, values: &[f64], labels: Labels, finding: &mut Finding) {
+        let spans = &self.probe.spans;
+        let (mut within, mut positions) = ([0; BLOCK / 64], [0; BLOCK]);
+        crate::masks::numbers_between(values, spans[0].low, spans[spans.len() - 1].high, &mut within);
+        let inside = crate::bits::count(&within);
+        if spans.len() == 1 && !self.probe.list_values && inside > values.len() / 2 {
+            self.rulers[0].0.positions(values, &mut positions);
+            let rows = positions.iter().zip(values).zip(labels.codes).map(|((&position, &value), &class)| (position as u64, value, class));
+            if inside == values.len() && crate::summary::skipped_rows(labels) == 0 {
+                return finding.add(labels.classes, rows);
+            }
+            let counts = |&(_, value, class): &(u64, f64, u16)| spans[0].low <= value && value <= spans[0].high && (class as usize) < labels.classes;
+            return finding.add(labels.classes, rows.filter(counts));
+        }
+        let kept = self.sift(values, &within, inside, &mut positions);
+        let rows = positions[..kept].iter().filter_map(|&row| {
+            let (value, class) = (values[row as usize], labels.codes[row as usize]);
+            let index = self.highs.bin(value);
+            (spans[index].low <= value && (class as usize) < labels.classes).then_some((index, value, class))
+        });
+        if self.probe.list_values {
+            finding.values.extend(rows.map(|(_, value, class)| (flip((value + 0.0).to_bits()), class, 1)));
+        } else {
+            let place = |(index, value, class): (usize, f64, u16)| (self.rulers[index].1 + self.rulers[index].0.position(value) as u64, value, class);
+            finding.add(labels.classes, rows.map(place));
+        }
+    }
+
+    /// Lists in `rows` those that may lie in a span, and returns how many.
+    fn sift(&self, values: &[f64], within: &[u64], inside: usize, rows: &mut [u32; BLOCK]) -> usize {
+        let mut kept = 0;
+        let mut steps = [0; BLOCK];
+        if inside > values.len() / 4 {
+            self.sieve.positions(values, &mut steps);
+        } else {
+            crate::bits::for_each(within, |row| steps[row] = self.sieve.position(values[row]));
+        }
+        vectorised!(_ => crate::bits::for_each(within, #[inline(always)] |row| {
+            rows[kept % BLOCK] = row as u32;
+            kept += self.touched[steps[row % BLOCK] as usize] as usize;
+        }));
+        kept
+    }
+}
+
+/// Runs each probe on its column. With `share_rows`, the threads split the rows.
+pub fn run_probes(
+    engine: &Engine,
+    probes: &[(usize, Probe)],
+    columns: &[&dyn Numbers],
+    labels: Labels,
+    share_rows: bool,
+) -> Result<Vec<Finding>> {
+    let rows = labels.rows();
+    let scanners: Vec<_> = probes.iter().map(|(column, probe)| (columns[*column], Scanner::new(probe, rows))).collect();
+    let step = if share_rows { rows.div_ceil(engine.threads()).max(16 * BLOCK) } else { rows.max(1) };
+    let parts = engine.map(spans(0..rows.max(1), step), |part| {
+        let mut findings: Vec<_> = probes.iter().map(|(_, probe)| Finding::new(probe, labels.classes)).collect();
+        let mut buffer = vec![0.0; rows.min(BLOCK)];
+        for block in spans(part.start..part.end.min(rows), BLOCK) {
+            engine.check()?;
+            for ((column, scanner), finding) in scanners.iter().zip(&mut findings) {
+                scanner.scan(column.read(block.start, &mut buffer[..block.len()]), labels.slice(block.clone()), finding);
+            }
+        }
+        findings.iter_mut().for_each(Finding::sort_values);
+        Ok(findings)
+    })?;
+    let merged = parts.into_iter().reduce(|mut findings, more| {
+        findings.iter_mut().zip(more).for_each(|(finding, more)| finding.merge(more));
+        findings
+    });
+    Ok(merged.unwrap_or_default())
+}

@@ -1,0 +1,163 @@
+//! Tables of levels or bins by class, and the recoding of columns.
+
+use std::ops::Range;
+
+use crate::column::{BLOCK, BLOCK_WORDS, Codes, Column, Labels, Levels, Numbers};
+use crate::engine::{Engine, spans, split_each};
+use crate::locate::Locator;
+use crate::{Result, bits, masks};
+
+/// A column whose rows each fall in one slot. The last slot holds the missing values.
+pub enum Slotted<'a> {
+    Bins(&'a dyn Numbers, Locator),
+    Levels(Levels<'a>),
+}
+
+impl<'a> Slotted<'a> {
+    pub fn new(column: Column<'a>, cuts: Vec<f64>) -> Self {
+        match column {
+            Column::Numbers(numbers) => Self::Bins(numbers, Locator::new(cuts)),
+            Column::Levels(levels) => Self::Levels(levels),
+        }
+    }
+
+    pub fn slots(&self) -> usize {
+        match self {
+            Self::Bins(_, locator) => locator.cuts().len() + 2,
+            Self::Levels(levels) => levels.count + 1,
+        }
+    }
+
+    pub(crate) fn read(&self, start: usize, buffer: &mut [f64], out: &mut [u32]) {
+        match self {
+            Self::Bins(numbers, locator) => locator.bins(numbers.read(start, buffer), out),
+            Self::Levels(levels) => levels.zip(start, out, |slot, code| *slot = code as u32),
+        }
+    }
+
+    /// Whether a bit count for each slot and class is cheaper than an increment for each row.
+    fn suits_masks(&self, classes: usize) -> bool {
+        let compare = match self {
+            Self::Bins(..) => 24,
+            Self::Levels(Levels { codes: Codes::Narrow(_), .. }) => 3,
+            Self::Levels(_) => 12,
+        };
+        (self.slots() - 1) * (compare + classes) <= 240
+    }
+
+    /// Adds to `table` the rows of each class in or below each slot, then takes differences.
+    fn count_by_masks(&self, rows: Range<usize>, classes: &[Vec<u64>], buffer: &mut [f64], table: &mut [u64]) {
+        let mut mask = [0; BLOCK_WORDS];
+        let values = match self {
+            Self::Bins(numbers, _) => numbers.read(rows.start, buffer),
+            Self::Levels(_) => &[],
+        };
+        let width = classes.len() + 1;
+        for slot in 0..self.slots() - 1 {
+            match self {
+                Self::Bins(_, locator) => {
+                    let cut = locator.cuts().get(slot).copied().unwrap_or(f64::INFINITY);
+                    masks::numbers_between(values, f64::NEG_INFINITY, cut, &mut mask);
+                }
+                Self::Levels(levels) => masks::codes_between(levels.codes, rows.clone(), 0, slot, &mut mask),
+            }
+            vectorised!(_ => for (class, members) in classes.iter().enumerate() {
+                let at_or_below = bits::count_common_inline(&mask, members) as u64;
+                let (here, next) = (slot * width + class, (slot + 1) * width + class);
+                table[here] = table[here].wrapping_add(at_or_below);
+                table[next] = table[next].wrapping_sub(at_or_below);
+            });
+        }
+        let missing = &mut table[(self.slots() - 1) * width..];
+        for (cell, members) in missing.iter_mut().zip(classes) {
+            *cell = cell.wrapping_add(bits::count(members) as u64);
+        }
+    }
+
+    fn count_by_rows(&self, start: usize, labels: Labels, buffer: &mut [f64], table: &mut [u64]) {
+        let slots = &mut [0; BLOCK][..labels.rows()];
+        self.read(start, buffer, slots);
+        for (&slot, &class) in slots.iter().zip(labels.codes) {
+            table[slot as usize * (labels.classes + 1) + class as usize] += 1;
+        }
+    }
+}
+
+/// For each column, its rows by slot (major) and class (minor). Tables of blocks add up.
+pub fn count_classes(engine: &Engine, columns: &[Slotted], labels: Labels) -> Result<Vec<Vec<u64>>> {
+    // One more cell in each row takes the skipped rows, which saves a branch.
+    let width = labels.classes + 1;
+    let tables = engine.fold_columns(
+        (labels.rows(), columns.len()),
+        |column| vec![0; columns[column].slots() * width],
+        |tables, run, rows, buffer| {
+            let (labels, mut classes) = (labels.slice(rows.clone()), None);
+            for (table, column) in tables.iter_mut().zip(&columns[run]) {
+                if column.suits_masks(labels.classes) {
+                    let classes = classes.get_or_insert_with(|| labels.bitsets());
+                    column.count_by_masks(rows.clone(), classes, buffer, table);
+                } else {
+                    column.count_by_rows(rows.start, labels, buffer, table);
+                }
+            }
+        },
+        |table, other| table.iter_mut().zip(other).for_each(|(cell, more)| *cell += more),
+    )?;
+    let trim = |table: Vec<u64>| table.chunks(width).flat_map(|row| &row[..width - 1]).copied().collect();
+    Ok(tables.into_iter().map(trim).collect())
+}
+
+/// Writes `lookups[column][slot]` for every row of every column into `outputs`.
+pub fn recode<T: Copy + Send + Sync>(
+    engine: &Engine,
+    columns: &[Slotted],
+    lookups: &[&[T]],
+    outputs: &mut [&mut [T]],
+) -> Result<()> {
+    let rows = outputs.first().map_or(0, |out| out.len());
+    let step = engine.segment_rows(rows);
+    let segments = split_each(outputs.iter_mut().map(|out| &mut **out), step);
+    engine.map(segments.into_iter().enumerate(), |(index, mut pieces)| {
+        let (mut buffer, mut slots) = (vec![0.0; BLOCK], [0; BLOCK]);
+        for block in spans(0..pieces[0].len(), BLOCK) {
+            engine.check()?;
+            for ((column, lookup), piece) in columns.iter().zip(lookups).zip(&mut pieces) {
+                let (start, out) = (index * step + block.start, &mut piece[block.clone()]);
+                if let Slotted::Levels(levels) = column {
+                    levels.zip(start, out, |cell, code| *cell = lookup[code]);
+                    continue;
+                }
+                column.read(start, &mut buffer[..block.len()], &mut slots[..block.len()]);
+                out.iter_mut().zip(&slots).for_each(|(cell, &slot)| *cell = lookup[slot as usize]);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// Gives the code `skip` to each label whose row has a missing value in any column.
+pub fn skip_incomplete(engine: &Engine, columns: &[Column], labels: &mut [u16], skip: u16) -> Result<()> {
+    engine.fill_rows(labels, 1, || vec![0.0; BLOCK], |buffer, rows, labels| {
+        let (mut any, mut mask) = ([0; BLOCK_WORDS], [0; BLOCK_WORDS]);
+        for column in columns {
+            match column {
+                Column::Numbers(numbers) => {
+                    masks::numbers_missing(numbers.read(rows.start, &mut buffer[..rows.len()]), &mut mask)
+                }
+                Column::Levels(levels) => {
+                    masks::codes_between(levels.codes, rows.clone(), levels.count, usize::MAX, &mut mask)
+                }
+            }
+            bits::unite(&mut any, &mask);
+        }
+        bits::for_each(&any, |row| labels[row] = skip);
+    })
+}
+
+/// Copies a numeric column into `out`.
+pub fn copy_numbers(engine: &Engine, column: &dyn Numbers, out: &mut [f64]) -> Result<()> {
+    engine.fill_rows(out, 1, || vec![0.0; BLOCK], |buffer, rows, out| {
+        out.copy_from_slice(column.read(rows.start, &mut buffer[..rows.len()]));
+    })
+}

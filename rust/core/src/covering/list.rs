@@ -1,0 +1,212 @@
+//! A short ordered list for noisy data, in the manner of Cohen 1995, "Fast effective rule
+//! induction", but with no random split, so that row order cannot matter.
+//!
+//! Classes are covered from the rarest, and the commonest is left to the default. The rules of a
+//! class are judged by description length: the cost of their conditions, plus that of the
+//! mistakes inside and outside them. Rules are added while that falls; then each rule in turn is
+//! dropped, regrown or edited if that shortens the whole.
+
+use super::grid::{Histograms, Tally};
+use super::grow::{Candidate, Grower, subtract};
+use super::{Grid, Options, Rule, Test, test};
+use crate::statistics::{information, signed_chi_squared};
+use crate::{Result, bits};
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+const POLISHING_ROUNDS: usize = 2;
+
+/// A rule with the rows that it covers.
+#[derive(Clone)]
+struct Draft {
+    tests: Vec<Test>,
+    rows: Vec<u64>,
+}
+
+/// Learns the rules of one class on the rows that earlier classes left.
+struct Learner<'a> {
+    grower: Grower<'a>,
+    rows: &'a [u64],
+    whole: Tally,
+    histograms: Histograms,
+    /// The cost of a condition on each column, in nats.
+    costs: Vec<f64>,
+    starts: usize,
+}
+
+/// The rows that the other rules leave to one rule.
+struct Opening {
+    rows: Vec<u64>,
+    taken: Tally,
+    histograms: Histograms,
+}
+
+impl<'a> Learner<'a> {
+    fn new(grower: Grower<'a>, rows: &'a [u64], complexity: f64) -> Result<Self> {
+        let (whole, columns) = (grower.target.tally(rows), &grower.grid.columns);
+        // On large tables a condition must explain a share of the class, which keeps lists short.
+        let floor = knob("FLOOR", 0.001) * information([whole.hits, whole.misses()]);
+        let cost = |column: &super::GridColumn| {
+            let choices = if column.ordered { 2.0 * (column.levels as f64).powf(knob("NUM", 1.0)) } else { column.levels as f64 };
+            complexity * floor.max(knob("THETA", 0.5) * (columns.len() as f64 * choices).max(2.0).ln() + knob("BASE", 0.0))
+        };
+        Ok(Self { costs: columns.iter().map(cost).collect(), histograms: grower.histograms(rows)?, whole, rows, grower, starts: knob("STARTS", 1.0) as usize })
+    }
+
+    fn cost(&self, tests: &[Test]) -> f64 {
+        tests.iter().map(|test| self.costs[test.column]).sum()
+    }
+
+    /// The cost of the mistakes when a rule adds `own` to the rows `taken` by the others.
+    /// A rule that is wrong as often as right cannot be used.
+    fn mistakes(&self, taken: Tally, own: Tally) -> f64 {
+        if own.rows > 0.0 && own.hits <= own.misses() {
+            return f64::INFINITY;
+        }
+        let (inside, outside) = (taken + own, self.whole - taken - own);
+        information([inside.hits, inside.misses()]) + information([outside.hits, outside.misses()])
+    }
+
+    fn length(&self, opening: &Opening, tests: &[Test]) -> f64 {
+        self.cost(tests) + self.mistakes(opening.taken, self.grower.target.tally(&self.grower.grid.covered(&opening.rows, tests)))
+    }
+
+    fn opening<'d>(&self, others: impl Iterator<Item = &'d Draft>) -> Result<Opening> {
+        let taken = bits::union(others.map(|draft| &draft.rows), self.rows.len());
+        let mut histograms = self.histograms.clone();
+        subtract(&mut histograms, &self.grower.histograms(&taken)?);
+        Ok(Opening { rows: bits::without(self.rows, &taken), taken: self.grower.target.tally(&taken), histograms })
+    }
+
+    fn draft(&self, tests: Vec<Test>) -> Draft {
+        Draft { rows: self.grower.grid.covered(self.rows, &tests), tests }
+    }
+
+    /// New rules, grown while each test is better than chance, from the best few first columns.
+    fn grow(&self, opening: &Opening) -> Result<Vec<Vec<Test>>> {
+        let (grower, whole) = (&self.grower, self.whole - opening.taken);
+        let sig = knob("SIG", 1.0);
+        let is_real = |_: &[Test], _: &Histograms, whole: Tally, best: &Candidate| {
+            let evidence = signed_chi_squared((best.tally.hits, best.tally.mass), (whole.hits, whole.mass));
+            evidence > if whole.hits <= whole.misses() { 0.0 } else { 2.0 * sig * self.costs[best.column] }
+        };
+        let (mut grown, mut used) = (Vec::new(), Vec::new());
+        for _ in 0..self.starts {
+            let merit = |candidate: &Candidate| if used.contains(&candidate.column) { f64::NEG_INFINITY } else { grower.merit(candidate.tally, whole) };
+            let Some((first, _)) = grower.best(&opening.histograms, &[], whole, merit) else { break };
+            used.push(first.column);
+            let tests = vec![grower.test(&first)];
+            let rows = grower.grid.covered(&opening.rows, &tests);
+            let mut tests = grower.grow((tests, &rows, &grower.histograms(&rows)?), is_real)?;
+            if let Some(pruning) = grower.options.pruning {
+                pruning.apply(grower.grid, &grower.target, &opening.rows, &mut tests);
+            }
+            grown.extend((!tests.is_empty()).then_some(tests));
+        }
+        Ok(grown)
+    }
+
+    /// `tests` with the one more test that gives the shortest description.
+    fn extend(&self, opening: &Opening, mut tests: Vec<Test>) -> Result<Option<Vec<Test>>> {
+        if tests.len() >= self.grower.options.max_conditions {
+            return Ok(None);
+        }
+        let rows = self.grower.grid.covered(&opening.rows, &tests);
+        let narrowed = if tests.is_empty() { None } else { Some(self.grower.histograms(&rows)?) };
+        let saving = |candidate: &Candidate| -self.mistakes(opening.taken, candidate.tally) - self.costs[candidate.column];
+        let best = self.grower.best(narrowed.as_ref().unwrap_or(&opening.histograms), &tests, self.grower.target.tally(&rows), saving);
+        Ok(best.map(|(candidate, _)| {
+            test::add(&mut tests, self.grower.test(&candidate));
+            tests
+        }))
+    }
+
+    /// The rule with each test dropped, each test replaced, or one test added.
+    fn edits(&self, opening: &Opening, tests: &[Test]) -> Result<Vec<Vec<Test>>> {
+        let mut edits = Vec::from_iter(self.extend(opening, tests.to_vec())?);
+        for gone in 0..tests.len() {
+            let rest = [&tests[..gone], &tests[gone + 1..]].concat();
+            edits.extend(self.extend(opening, rest.clone())?);
+            edits.extend((!rest.is_empty()).then_some(rest));
+        }
+        Ok(edits)
+    }
+
+    /// The choice with the shortest description; the first on ties.
+    fn shortest(&self, opening: &Opening, choices: Vec<Vec<Test>>) -> Option<(Vec<Test>, f64)> {
+        let measured = choices.into_iter().map(|tests| (self.length(opening, &tests), tests));
+        measured.reduce(|best, next| if next.0 < best.0 - 1e-9 { next } else { best }).map(|(length, tests)| (tests, length))
+    }
+
+    /// Adds rules. A few that do not pay are let in, as later ones may; polishing removes them.
+    fn cover(&self, drafts: &mut Vec<Draft>, room: usize) -> Result<()> {
+        let (mut opening, mut failures) = (self.opening(drafts.iter())?, 0);
+        while drafts.len() < room {
+            let Some((tests, length)) = self.shortest(&opening, self.grow(&opening)?) else { break };
+            failures += (length >= self.mistakes(opening.taken, Tally::default())) as usize;
+            if length.is_infinite() || failures as f64 > knob("FAIL", 2.0) {
+                break;
+            }
+            drafts.push(self.draft(tests));
+            let covered = bits::common(&opening.rows, &drafts[drafts.len() - 1].rows);
+            subtract(&mut opening.histograms, &self.grower.histograms(&covered)?);
+            bits::subtract(&mut opening.rows, &covered);
+            opening.taken = opening.taken + self.grower.target.tally(&covered);
+        }
+        Ok(())
+    }
+
+    /// Visits the rules from the last: with `edit`, improves each; and drops those that do not pay.
+    fn polish(&self, drafts: &mut Vec<Draft>, edit: bool) -> Result<()> {
+        for place in (0..drafts.len()).rev() {
+            let opening = self.opening(drafts[..place].iter().chain(&drafts[place + 1..]))?;
+            let mut choices = vec![drafts[place].tests.clone()];
+            if edit {
+                choices.extend(self.grow(&opening)?);
+                choices.extend(self.edits(&opening, &drafts[place].tests)?);
+            }
+            match self.shortest(&opening, choices) {
+                Some((tests, length)) if length < self.mistakes(opening.taken, Tally::default()) => drafts[place] = self.draft(tests),
+                _ => drop(drafts.remove(place)),
+            }
+        }
+        Ok(())
+    }
+
+    fn learn(&self, room: usize) -> Result<Vec<Draft>> {
+        let mut drafts: Vec<Draft> = Vec::new();
+        for _ in 0..knob("ROUNDS", POLISHING_ROUNDS as f64) as usize {
+            let before: Vec<Vec<Test>> = drafts.iter().map(|draft| draft.tests.clone()).collect();
+            self.cover(&mut drafts, room)?;
+            self.polish(&mut drafts, true)?;
+            if drafts.iter().map(|draft| &draft.tests).eq(&before) {
+                return Ok(drafts);
+            }
+        }
+        self.polish(&mut drafts, false)?;
+        Ok(drafts)
+    }
+}
+
+/// Rules in the order in which they apply. `complexity` scales the cost of a condition.
+pub fn learn_list(grid: &Grid, options: Options, complexity: f64) -> Result<Vec<Rule>> {
+    let (mut rules, mut rows) = (Vec::new(), grid.every_row());
+    let counts = grid.class_counts(&rows);
+    let mut order: Vec<usize> = (0..counts.len()).filter(|&class| counts[class] > 0).collect();
+    order.sort_by_key(|&class| (counts[class], std::cmp::Reverse(class)));
+    order.pop();
+    grid.engine.plan(order.len());
+    for class in order {
+        let drafts = Learner::new(Grower::new(grid, class, options), &rows, complexity)?.learn(options.max_rules - rules.len())?;
+        for draft in drafts {
+            if bits::count_common(&rows, &draft.rows) >= options.min_coverage.max(1) {
+                bits::subtract(&mut rows, &draft.rows);
+                rules.push(Rule { tests: draft.tests, class });
+            }
+        }
+        grid.engine.advance(1);
+    }
+    Ok(rules)
+}

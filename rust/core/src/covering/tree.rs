@@ -1,0 +1,87 @@
+//! The 1R tree: OneR again inside each branch.
+//!
+//! A node bins every numeric column afresh, splits on the column that the criterion prefers (the
+//! leftmost on ties), and is undone if all its leaves end up predicting one class.
+
+use super::{Grid, Node, Test, Values};
+use crate::binning::{Binning, Cell};
+use crate::oner::{self, Criterion, Split, majority};
+use crate::{Result, bits};
+
+/// Up to this many levels that a branch never saw join its largest child.
+const MAX_ABSENT_LEVELS: usize = 32;
+
+pub struct TreeOptions {
+    pub criterion: Criterion,
+    pub binning: Binning,
+    pub max_depth: usize,
+    pub min_rows_to_split: u64,
+}
+
+/// Nodes in depth-first order; the first is the root.
+pub fn grow_tree(grid: &Grid, options: &TreeOptions) -> Result<Vec<Node>> {
+    let mut nodes = Vec::new();
+    grow_node(grid, options, &grid.every_row(), (None, 0), &mut nodes)?;
+    Ok(nodes)
+}
+
+fn grow_node(grid: &Grid, options: &TreeOptions, rows: &[u64], (test, depth): (Option<Test>, usize), nodes: &mut Vec<Node>) -> Result<()> {
+    let (counts, place) = (grid.class_counts(rows), nodes.len());
+    let class = majority(&counts, grid.weights);
+    let may_split = depth < options.max_depth && counts[class] < counts.iter().sum() && bits::count(rows) as u64 >= options.min_rows_to_split;
+    nodes.push(Node { depth, test, class, counts });
+    if may_split {
+        for test in best_tests(grid, options, rows)? {
+            grow_node(grid, options, &grid.passing(rows, &test), (Some(test), depth + 1), nodes)?;
+        }
+    }
+    if nodes[place..].iter().all(|node| node.class == class) {
+        nodes.truncate(place + 1);
+    }
+    Ok(())
+}
+
+/// The tests of the best column's branches; none if no column divides the rows.
+fn best_tests(grid: &Grid, options: &TreeOptions, rows: &[u64]) -> Result<Vec<Test>> {
+    let scoring = oner::Options { criterion: options.criterion, weights: grid.weights, prefer_unused: false };
+    let (classes, mut splits, mut candidates) = (grid.weights.len(), Vec::new(), Vec::new());
+    for (column, counts) in grid.histograms(rows, &grid.class_rows)?.into_iter().enumerate() {
+        let shape = grid.columns[column];
+        let starts = if shape.ordered { bin_starts(grid, options, &counts[..shape.levels * classes])? } else { (0..shape.levels as u32).collect() };
+        let bounds: Vec<u32> = starts.into_iter().chain([shape.levels as u32, shape.levels as u32 + 1]).collect();
+        let sum = |bin: &[u32], class: usize| (bin[0]..bin[1]).map(|code| counts[code as usize * classes + class] as u64).sum::<u64>();
+        let table: Vec<u64> = bounds.windows(2).flat_map(|bin| (0..classes).map(move |class| sum(bin, class))).collect();
+        let split = Split::new(&table, 0, &scoring);
+        if split.branches.len() > 1 {
+            splits.push(split);
+            candidates.push((column, bounds));
+        }
+    }
+    let Some(&best) = oner::rank(&splits, false).first() else { return Ok(Vec::new()) };
+    let ((column, bounds), branches) = (&candidates[best], &splits[best].branches);
+    let missing_slot = bounds.len() - 2;
+    let test = |slot: usize| {
+        let values = if slot == missing_slot { Values::NONE } else { Values::Range(bounds[slot], bounds[slot + 1] - 1) };
+        Test { column: *column, values, missing: slot == missing_slot }
+    };
+    let mut tests: Vec<Test> = branches.iter().map(|branch| test(branch.slots.start)).collect();
+    let known: Vec<usize> = branches.iter().map(|branch| branch.slots.start).filter(|&slot| slot != missing_slot).collect();
+    if !grid.columns[*column].ordered && (1..=MAX_ABSENT_LEVELS).contains(&(missing_slot - known.len())) {
+        let largest = crate::column::first_max(branches[..known.len()].iter().map(|branch| branch.counts.iter().sum::<u64>()));
+        let codes = (0..missing_slot).filter(|slot| *slot == known[largest] || known.binary_search(slot).is_err());
+        tests[largest].values = Values::of(codes.map(|code| code as u32).collect());
+    }
+    Ok(tests)
+}
+
+/// The first code of each bin of an ordered column, from its counts by code and class.
+fn bin_starts(grid: &Grid, options: &TreeOptions, counts: &[u32]) -> Result<Vec<u32>> {
+    let classes = grid.weights.len();
+    let filled = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+    let cells = filled.map(|(cell, &count)| Cell::of_value((cell / classes) as f64, (cell % classes) as u16, count as f64 * grid.weights[cell % classes]));
+    let gaps = options.binning.gaps_among(grid.engine, cells.collect())?;
+    let mut starts: Vec<u32> = gaps.into_iter().map(|(below, above)| (below + above + 1.0) as u32 / 2).chain([0]).collect();
+    starts.sort_unstable();
+    starts.dedup();
+    Ok(starts)
+}

@@ -1,0 +1,36 @@
+//! The algorithms of plainfit. This crate knows neither Python nor Arrow.
+//!
+//! Data flows one way: columns -> cuts -> counts or bitsets -> learner -> rules.
+
+#![forbid(unsafe_code)]
+
+#[macro_use]
+pub mod simd;
+
+pub mod binning;
+pub mod bits;
+pub mod column;
+pub mod count;
+pub mod covering;
+pub mod encode;
+pub mod engine;
+pub mod knn;
+pub mod lasso;
+pub mod locate;
+mod masks;
+pub mod mining;
+pub mod oner;
+pub mod rules;
+mod statistics;
+pub mod summary;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("interrupted")]
+    Interrupted,
+    /// The input or an argument cannot be used; the text says what to change.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,92 @@
+//! Vector comparisons that turn values into bitsets. Bits past the last row are zero.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::column::Codes;
+
+#[inline(always)]
+fn compare<S: Simd, V: SimdBase<S>>(
+    simd: S,
+    values: &[V::Element],
+    out: &mut [u64],
+    test: impl Fn(V) -> V::Mask,
+) {
+    let (whole, rest) = values.as_chunks::<64>();
+    for (word, chunk) in out.iter_mut().zip(whole) {
+        *word = compare_word(simd, chunk, &test);
+    }
+    if let Some(&first) = rest.first() {
+        let mut padded = [first; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        out[whole.len()] = compare_word(simd, &padded, &test) & ((1 << rest.len()) - 1);
+    }
+}
+
+#[inline(always)]
+fn compare_word<S: Simd, V: SimdBase<S>>(
+    simd: S,
+    chunk: &[V::Element; 64],
+    test: &impl Fn(V) -> V::Mask,
+) -> u64 {
+    let mut word = 0;
+    for start in (0..64 / V::LEN).map(|index| index * V::LEN) {
+        word |= test(V::from_slice(simd, &chunk[start..start + V::LEN])).to_bitmask() << start;
+    }
+    word
+}
+
+#[inline(always)]
+fn numbers_between_with<S: Simd>(simd: S, values: &[f64], low: f64, high: f64, out: &mut [u64]) {
+    if low == f64::NEG_INFINITY {
+        compare(simd, values, out, #[inline(always)] |x: S::f64s| x.simd_le(high));
+    } else {
+        compare(simd, values, out, #[inline(always)] |x: S::f64s| x.simd_ge(low) & x.simd_le(high));
+    }
+}
+
+/// Rows with `low <= x <= high`.
+pub fn numbers_between(values: &[f64], low: f64, high: f64, out: &mut [u64]) {
+    vectorised!(simd => numbers_between_with(simd, values, low, high, out))
+}
+
+#[inline(always)]
+fn numbers_missing_with<S: Simd>(simd: S, values: &[f64], out: &mut [u64]) {
+    compare(simd, values, out, #[inline(always)] |x: S::f64s| x.is_nan());
+}
+
+pub fn numbers_missing(values: &[f64], out: &mut [u64]) {
+    vectorised!(simd => numbers_missing_with(simd, values, out))
+}
+
+#[inline(always)]
+fn codes_between_with<S: Simd>(
+    simd: S,
+    codes: Codes,
+    rows: Range<usize>,
+    (low, high): (usize, usize),
+    out: &mut [u64],
+) {
+    macro_rules! between {
+        ($codes:expr, $code:ty, $vector:ty) => {
+            match <$code>::try_from(low) {
+                Ok(low) if low as usize <= high => {
+                    let span = high.min(<$code>::MAX as usize) as $code - low;
+                    compare(simd, &$codes[rows], out, #[inline(always)] |x: $vector| (x - low).simd_le(span))
+                }
+                _ => out[..rows.len().div_ceil(64)].fill(0),
+            }
+        };
+    }
+    match codes {
+        Codes::Narrow(codes) => between!(codes, u8, S::u8s),
+        Codes::Medium(codes) => between!(codes, u16, S::u16s),
+        Codes::Wide(codes) => between!(codes, u32, S::u32s),
+    }
+}
+
+/// Rows with `low <= code <= high`.
+pub fn codes_between(codes: Codes, rows: Range<usize>, low: usize, high: usize, out: &mut [u64]) {
+    vectorised!(simd => codes_between_with(simd, codes, rows, (low, high), out))
+}
