@@ -104,8 +104,12 @@ class Estimator(BaseEstimator, Generic[S]):
         return Block(frame, self._locate(frame), runtime, UNLIMITED)
 
     def _needed(self, source: Stream) -> list[Hashable]:
-        places = sorted(self._locate(source).values()) or [0]
-        return [source.names[place] for place in places] if self._state.schema.is_named else source.names
+        """The columns to read from a stream."""
+        places = self._locate(source)
+        source.expect_text([source.names[places[f.position]] for f in self._used_features() if not f.is_numeric])
+        if not self._state.schema.is_named:
+            return source.names
+        return [source.names[place] for place in sorted(places.values()) or [0]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model as JSON, which `plainfit.load` reads. A failure changes no file."""

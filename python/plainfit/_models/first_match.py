@@ -186,7 +186,7 @@ class FirstMatchClassifier(Classifier[L]):
         """
         state = self._state
         if probability_of is None:
-            labels = plain_labels(state.rules)
+            labels = plain_labels(self.classes_)
             outcomes = [labels[code] for code in state.winners[state.places]]
         else:
             outcomes = state.shares[state.places, class_code(state.rules, probability_of)].tolist()

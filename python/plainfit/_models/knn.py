@@ -58,7 +58,7 @@ def explain_votes(neighbours: Neighbours, block: Block, classes: Array, rows: Ar
     )
 
 
-class KnnVarClassifier(Classifier[KnnFit], TransformerMixin):
+class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
     """Nearest neighbours on the few variables that leave-one-out error chooses.
 
     It also serves as a feature selector, through `get_support` and `transform`.

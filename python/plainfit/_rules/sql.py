@@ -140,7 +140,7 @@ class Writer:
         return f"{name}({', '.join(values)})" if len(values) > 1 else values[0]
 
     def best_score(self, rules: Rules, scored: Array, intercepts: Array) -> str:
-        scores, labels = self._scores(rules, scored, intercepts), list(map(self.literal, plain_labels(rules)))
+        scores, labels = self._scores(rules, scored, intercepts), list(map(self.literal, plain_labels(rules.schema.classes)))
         if len(labels) == 2:
             return f"CASE WHEN {scores[1]} > {scores[0]}\n  THEN {labels[1]} ELSE {labels[0]} END"
         arms = "".join(f"WHEN {score} THEN {label}\n" for score, label in zip(scores, labels))
@@ -167,13 +167,12 @@ def _binned_kind(feature: Feature) -> Kind | None:
     return "number" if spells_numbers and len(levels) < len(feature.levels) else None
 
 
-def plain_labels(rules: Rules) -> list[Any]:
-    classes = rules.schema.classes
+def plain_labels(classes: Array) -> list[Any]:
     return list(pd.Index(classes)) if classes.dtype.kind in "mM" else classes.tolist()
 
 
 def class_code(rules: Rules, label: Any) -> int:
-    labels = plain_labels(rules)
+    labels = plain_labels(rules.schema.classes)
     if label not in labels:
         raise ValueError(f"probability_of must be one of the classes {listed(labels)}, got {label!r}")
     return labels.index(label)

@@ -25,6 +25,9 @@ class Stream(ABC):
     def fold(self, columns: Sequence[Hashable], work: Work[T], merge: Callable[[T, T], T], runtime: Runtime) -> T:
         """One pass: `work` on each block of these columns, merged in the order of the rows."""
 
+    def expect_text(self, columns: Sequence[Hashable]) -> None:  # noqa: B027
+        """Says that these columns may hold text, however much of it looks like numbers."""
+
     @abstractmethod
     def collect(self, columns: Sequence[Hashable]) -> Frame:
         """These columns, in memory."""
