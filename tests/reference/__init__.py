@@ -1,0 +1,1 @@
+"""Each algorithm in plain Python: short, slow and plainly right."""
