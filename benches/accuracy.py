@@ -15,7 +15,12 @@ import plainfit as pf
 
 import workloads
 
-MODELS = {"oner": pf.OneRClassifier, "prism": pf.PrismClassifier, "tree": pf.OneRTreeClassifier, "rcar": pf.RcarClassifier}
+MODELS = {
+    "oner": pf.OneRClassifier,
+    "prism": pf.PrismClassifier,
+    "tree": pf.OneRTreeClassifier,
+    "rcar": pf.RcarClassifier,
+}
 #: The accuracy of Weka's OneR and JRip, and JRip's conditions, on these same folds.
 WEKA = {
     "breastcancer": (0.9127, 0.9556, 7.8),
@@ -32,14 +37,26 @@ WEKA = {
 
 def conditions(rules: pf.Rules) -> int:
     """Counted as JRip does: an interval is two."""
-    sides = [1 + all(bound is not None and math.isfinite(bound) for bound in (test.above, test.at_most)) for test in rules.tests]
+    sides = [
+        1 + all(bound is not None and math.isfinite(bound) for bound in (test.above, test.at_most))
+        for test in rules.tests
+    ]
     return int(np.array(sides, int)[rules.items].sum())
 
 
 def score(model: object, table: pd.DataFrame, seed: int = 0) -> tuple[float, float]:
     folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-    found = cross_validate(model, table.iloc[:, :-1], table.iloc[:, -1], cv=folds, return_estimator=True, error_score="raise")
-    return found["test_score"].mean(), np.mean([conditions(fit.rules_) for fit in found["estimator"]])
+    found = cross_validate(
+        model,
+        table.iloc[:, :-1],
+        table.iloc[:, -1],
+        cv=folds,
+        return_estimator=True,
+        error_score="raise",
+    )
+    return found["test_score"].mean(), np.mean(
+        [conditions(fit.rules_) for fit in found["estimator"]]
+    )
 
 
 if __name__ == "__main__":
@@ -47,6 +64,8 @@ if __name__ == "__main__":
     folder, *names = sys.argv[1:]
     results = pd.DataFrame(WEKA, ["Weka OneR", "JRip", "JRip size"]).T
     for name in names or MODELS:
-        results[[name, f"{name} size"]] = [score(MODELS[name](), workloads.public(folder, table)) for table in WEKA]
+        results[[name, f"{name} size"]] = [
+            score(MODELS[name](), workloads.public(folder, table)) for table in WEKA
+        ]
     results.loc["mean"] = results.mean()
     print(results.round(4).to_string())

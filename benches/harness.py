@@ -24,7 +24,9 @@ def best_time(call: Callable[[], Any], budget: float = 2.0) -> tuple[float, Any]
 
 
 def _status(field: str) -> float:
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    return (
+        int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    )
 
 
 def peak_memory(call: Callable[[], Any]) -> tuple[float, float]:

@@ -48,7 +48,11 @@ def split(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
 
 def oner(frame: pd.DataFrame) -> Race:
     # Our cuts are rounded to what is printed, which moves a few rows.
-    return Race(lambda: pf.OneR(frame).correct_instances_, lambda: peers.oner_numpy(frame), lambda ours, peer: abs(ours - peer) <= 2 * len(frame) ** 0.5)
+    return Race(
+        lambda: pf.OneR(frame).correct_instances_,
+        lambda: peers.oner_numpy(frame),
+        lambda ours, peer: abs(ours - peer) <= 2 * len(frame) ** 0.5,
+    )
 
 
 def oner_text(frame: pd.DataFrame, library: str) -> Race:
@@ -59,7 +63,9 @@ def oner_text(frame: pd.DataFrame, library: str) -> Race:
 
 def optimal(frame: pd.DataFrame) -> Race:
     model = pf.OneRClassifier(binning="optimal", criterion="accuracy")
-    return Race(lambda: model.fit(frame, "y").correct_instances_, lambda: peers.best_cut_numpy(frame))
+    return Race(
+        lambda: model.fit(frame, "y").correct_instances_, lambda: peers.best_cut_numpy(frame)
+    )
 
 
 def logreg(frame: pd.DataFrame) -> Race:
@@ -67,7 +73,12 @@ def logreg(frame: pd.DataFrame) -> Race:
         """Ours are kept between the class means, which matters on columns without signal."""
         means = frame.groupby("y", observed=True).mean()
         ours = [float(binned[name].cat.categories[0].split(",")[1][:-1]) for name in means]
-        return bool((abs(np.clip(cuts, means.min(), means.max()) - ours) < 0.05 * frame.iloc[:, :-1].std()).all())
+        return bool(
+            (
+                abs(np.clip(cuts, means.min(), means.max()) - ours)
+                < 0.05 * frame.iloc[:, :-1].std()
+            ).all()
+        )
 
     return Race(lambda: pf.optbin(frame), lambda: peers.logreg_cuts_sklearn(frame), agree)
 
@@ -87,12 +98,19 @@ def knn_predict(frame: pd.DataFrame, **options: Any) -> Race:
     points = (X / (model.col_sds_ if model.scaled_ else 1)).to_numpy()[:, model.which_]
     peer = KNeighborsClassifier(model.best_k_, n_jobs=-1).fit(points[:half], y[:half])
     # Tied votes are settled differently.
-    return Race(lambda: model.predict(X[half:]), lambda: peer.predict(points[half:]), lambda ours, peer: np.mean(ours == peer) > 0.95)
+    return Race(
+        lambda: model.predict(X[half:]),
+        lambda: peer.predict(points[half:]),
+        lambda ours, peer: np.mean(ours == peer) > 0.95,
+    )
 
 
 def mining(frame: pd.DataFrame, s: float, c: float, maxl: int) -> Race:
     rows, class_items = peers.transactions(frame)
-    return Race(lambda: len(pf.mine_cars(frame, frame.shape[1], s, c, maxl)), lambda: len(peers.rules_pyfim(rows, class_items, s, c, maxl)))
+    return Race(
+        lambda: len(pf.mine_cars(frame, frame.shape[1], s, c, maxl)),
+        lambda: len(peers.rules_pyfim(rows, class_items, s, c, maxl)),
+    )
 
 
 def lasso(frame: pd.DataFrame, s: float, c: float, maxl: int) -> Race:
@@ -100,7 +118,9 @@ def lasso(frame: pd.DataFrame, s: float, c: float, maxl: int) -> Race:
     return Race(
         lambda: pf.rcar(frame, frame.shape[1], s, c, maxl),
         lambda: peers.rcar_glmnet(frame, s, c, maxl),
-        lambda model, peer: len(model.mined_rules_) == peer[0] and abs(len(model.path_) - peer[1]) <= 5,
+        lambda model, peer: (
+            len(model.mined_rules_) == peer[0] and abs(len(model.path_) - peer[1]) <= 5
+        ),
     )
 
 
@@ -109,20 +129,32 @@ def covering(frame: pd.DataFrame, learner: str) -> Race:
         model = pf.prism(frame) if learner == "Prism" else pf.PrismClassifier().fit(frame, "y")
         return model.correct_instances_ / len(frame)
 
-    return Race(ours, lambda: peers.weka(frame, learner), lambda ours, peer: abs(ours - peer) < 0.002, peer_times_itself=True)
+    return Race(
+        ours,
+        lambda: peers.weka(frame, learner),
+        lambda ours, peer: abs(ours - peer) < 0.002,
+        peer_times_itself=True,
+    )
 
 
 def small() -> Race:
     X, y = split(pf.datasets.iris())
     row = X[:1]
-    return Race(lambda: pf.OneRClassifier().fit(X, y).predict(row)[0], lambda: DecisionTreeClassifier(max_depth=1).fit(X, y).predict(row)[0])
+    return Race(
+        lambda: pf.OneRClassifier().fit(X, y).predict(row)[0],
+        lambda: DecisionTreeClassifier(max_depth=1).fit(X, y).predict(row)[0],
+    )
 
 
 def predict(frame: pd.DataFrame, model: Any) -> Race:
     X, y = split(frame)
     tree = DecisionTreeClassifier(max_depth=3).fit(X[:20_000], y[:20_000])
     model.fit(X[:20_000], y[:20_000])
-    return Race(lambda: model.predict(X), lambda: tree.predict(X), lambda ours, peer: np.mean(ours == y) > np.mean(peer == y) - 0.15)
+    return Race(
+        lambda: model.predict(X),
+        lambda: tree.predict(X),
+        lambda ours, peer: np.mean(ours == y) > np.mean(peer == y) - 0.15,
+    )
 
 
 def complete_votes() -> pd.DataFrame:
@@ -140,30 +172,152 @@ class Job:
 
 
 JOBS = {
-    "oner": Job("OneR, 5M x 20", "tuned NumPy", 3, 4, lambda at: oner(at.numeric(5_000_000, 20, 3))),
-    "text-polars": Job("OneR, 5M x 10 polars strings", "polars", 2, 4, lambda at: oner_text(at.categorical(5_000_000, 10), "polars")),
-    "text-pandas": Job("OneR, 5M x 10 pandas strings", "polars", 2, 4, lambda at: oner_text(at.categorical(5_000_000, 10), "pandas")),
-    "optimal": Job("Exact cuts, 2M x 20", "vectorised sort", 5, 10, lambda at: optimal(at.numeric(2_000_000, 20, 2))),
-    "logreg": Job("optbin, 2M x 20", "scikit-learn", 6, 15, lambda at: logreg(at.numeric(2_000_000, 20, 2))),
+    "oner": Job(
+        "OneR, 5M x 20", "tuned NumPy", 3, 4, lambda at: oner(at.numeric(5_000_000, 20, 3))
+    ),
+    "text-polars": Job(
+        "OneR, 5M x 10 polars strings",
+        "polars",
+        2,
+        4,
+        lambda at: oner_text(at.categorical(5_000_000, 10), "polars"),
+    ),
+    "text-pandas": Job(
+        "OneR, 5M x 10 pandas strings",
+        "polars",
+        2,
+        4,
+        lambda at: oner_text(at.categorical(5_000_000, 10), "pandas"),
+    ),
+    "optimal": Job(
+        "Exact cuts, 2M x 20",
+        "vectorised sort",
+        5,
+        10,
+        lambda at: optimal(at.numeric(2_000_000, 20, 2)),
+    ),
+    "logreg": Job(
+        "optbin, 2M x 20", "scikit-learn", 6, 15, lambda at: logreg(at.numeric(2_000_000, 20, 2))
+    ),
     "iris": Job("OneR on iris, fit and predict", "scikit-learn stump", 1, 3, lambda at: small()),
-    "knn": Job("knn_var, 20k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(20_000, 16, 3))),
-    "knn-large": Job("knn_var, 200k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(200_000, 16, 3))),
-    "knn-letter": Job("knn_var, letter, 6 steps", "kd-trees, faiss", 5, 15, lambda at: knn(at.public("letter"), max_steps=6)),
-    "knn-backward": Job("knn_var backward, 5k x 16", "kd-trees, faiss", 8, 20, lambda at: knn(at.numeric(5_000, 16, 3), backward=True)),
-    "knn-wide": Job("knn_var, 5k x 60", "kd-trees, faiss", None, None, lambda at: knn(at.numeric(5_000, 60, 3))),
-    "knn-wide-backward": Job("knn_var backward, 2k x 60, 5 steps", "kd-trees, faiss", None, None, lambda at: knn(at.numeric(2_000, 60, 3), backward=True, max_steps=5)),
-    "knn-diabetes": Job("knn_var, diabetes", "kd-trees, faiss", None, None, lambda at: knn(at.public("diabetes"))),
-    "knn-predict": Job("kNN predict, 100k rows", "scikit-learn", 2, None, lambda at: knn_predict(at.numeric(200_000, 8, 3))),
-    "knn-predict-wide": Job("kNN predict, 20k rows, 20 variables", "scikit-learn", 2, None, lambda at: knn_predict(at.numeric(40_000, 20, 3), backward=True, max_steps=0)),
-    "mine": Job("mine_cars, mushroom", "pyfim", 20, 50, lambda at: mining(at.public("mushroom"), 0.01, 0.9, 6)),
-    "mine-large": Job("mine_cars, 1M x 20", "pyfim", 120, 300, lambda at: mining(at.categorical(1_000_000, 20), 0.01, 0.7, 5)),
-    "rcar-vote": Job("rcar, vote", "pyfim, glmnet", 4, 10, lambda at: lasso(complete_votes(), 0.2, 0.8, 6)),
-    "rcar-mushroom": Job("rcar, mushroom", "pyfim, glmnet", 5, 20, lambda at: lasso(at.public("mushroom"), 0.1, 0.9, 4)),
-    "rcar-large": Job("rcar, 50k x 15", "pyfim, glmnet", 4, 10, lambda at: lasso(at.categorical(50_000, 15), 0.02, 0.7, 4)),
-    "prism": Job("prism, 200k x 20", "Weka Prism", 100, 500, lambda at: covering(at.categorical(200_000, 20, noise=0), "Prism")),
-    "list": Job("PrismClassifier, 200k x 20", "Weka JRip", 100, 500, lambda at: covering(at.categorical(200_000, 20), "JRip")),
-    "predict-oner": Job("OneR predict, 1M x 20", "scikit-learn tree", 3, None, lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRClassifier())),
-    "predict-prism": Job("PRISM predict, 1M x 20", "scikit-learn tree", 3, None, lambda at: predict(at.numeric(1_000_000, 20, 3), pf.PrismClassifier())),
-    "predict-tree": Job("1R tree predict, 1M x 20", "scikit-learn tree", 3, None, lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRTreeClassifier())),
-    "predict-rcar": Job("RCAR predict, 1M x 20", "scikit-learn tree", 3, None, lambda at: predict(at.numeric(1_000_000, 20, 3), pf.RcarClassifier())),
+    "knn": Job(
+        "knn_var, 20k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(20_000, 16, 3))
+    ),
+    "knn-large": Job(
+        "knn_var, 200k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(200_000, 16, 3))
+    ),
+    "knn-letter": Job(
+        "knn_var, letter, 6 steps",
+        "kd-trees, faiss",
+        5,
+        15,
+        lambda at: knn(at.public("letter"), max_steps=6),
+    ),
+    "knn-backward": Job(
+        "knn_var backward, 5k x 16",
+        "kd-trees, faiss",
+        8,
+        20,
+        lambda at: knn(at.numeric(5_000, 16, 3), backward=True),
+    ),
+    "knn-wide": Job(
+        "knn_var, 5k x 60", "kd-trees, faiss", None, None, lambda at: knn(at.numeric(5_000, 60, 3))
+    ),
+    "knn-wide-backward": Job(
+        "knn_var backward, 2k x 60, 5 steps",
+        "kd-trees, faiss",
+        None,
+        None,
+        lambda at: knn(at.numeric(2_000, 60, 3), backward=True, max_steps=5),
+    ),
+    "knn-diabetes": Job(
+        "knn_var, diabetes", "kd-trees, faiss", None, None, lambda at: knn(at.public("diabetes"))
+    ),
+    "knn-predict": Job(
+        "kNN predict, 100k rows",
+        "scikit-learn",
+        2,
+        None,
+        lambda at: knn_predict(at.numeric(200_000, 8, 3)),
+    ),
+    "knn-predict-wide": Job(
+        "kNN predict, 20k rows, 20 variables",
+        "scikit-learn",
+        2,
+        None,
+        lambda at: knn_predict(at.numeric(40_000, 20, 3), backward=True, max_steps=0),
+    ),
+    "mine": Job(
+        "mine_cars, mushroom",
+        "pyfim",
+        20,
+        50,
+        lambda at: mining(at.public("mushroom"), 0.01, 0.9, 6),
+    ),
+    "mine-large": Job(
+        "mine_cars, 1M x 20",
+        "pyfim",
+        120,
+        300,
+        lambda at: mining(at.categorical(1_000_000, 20), 0.01, 0.7, 5),
+    ),
+    "rcar-vote": Job(
+        "rcar, vote", "pyfim, glmnet", 4, 10, lambda at: lasso(complete_votes(), 0.2, 0.8, 6)
+    ),
+    "rcar-mushroom": Job(
+        "rcar, mushroom",
+        "pyfim, glmnet",
+        5,
+        20,
+        lambda at: lasso(at.public("mushroom"), 0.1, 0.9, 4),
+    ),
+    "rcar-large": Job(
+        "rcar, 50k x 15",
+        "pyfim, glmnet",
+        4,
+        10,
+        lambda at: lasso(at.categorical(50_000, 15), 0.02, 0.7, 4),
+    ),
+    "prism": Job(
+        "prism, 200k x 20",
+        "Weka Prism",
+        100,
+        500,
+        lambda at: covering(at.categorical(200_000, 20, noise=0), "Prism"),
+    ),
+    "list": Job(
+        "PrismClassifier, 200k x 20",
+        "Weka JRip",
+        100,
+        500,
+        lambda at: covering(at.categorical(200_000, 20), "JRip"),
+    ),
+    "predict-oner": Job(
+        "OneR predict, 1M x 20",
+        "scikit-learn tree",
+        3,
+        None,
+        lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRClassifier()),
+    ),
+    "predict-prism": Job(
+        "PRISM predict, 1M x 20",
+        "scikit-learn tree",
+        3,
+        None,
+        lambda at: predict(at.numeric(1_000_000, 20, 3), pf.PrismClassifier()),
+    ),
+    "predict-tree": Job(
+        "1R tree predict, 1M x 20",
+        "scikit-learn tree",
+        3,
+        None,
+        lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRTreeClassifier()),
+    ),
+    "predict-rcar": Job(
+        "RCAR predict, 1M x 20",
+        "scikit-learn tree",
+        3,
+        None,
+        lambda at: predict(at.numeric(1_000_000, 20, 3), pf.RcarClassifier()),
+    ),
 }

@@ -33,8 +33,18 @@ def draw(ratios: dict[str, float], path: str) -> None:
     jobs = [JOBS[name] for name in ratios]
     figure, ax = pyplot.subplots(figsize=(8, 1 + 0.27 * len(jobs)), layout="constrained")
     bars = ax.barh([f"{job.title} vs {job.peer}" for job in jobs], list(ratios.values()))
-    ax.bar_label(bars, [f"{ratio:.3g}x" if ratio < 1000 else f"{ratio:.0f}x" for ratio in ratios.values()], padding=3, fontsize="small")
-    ax.set(xscale="log", xlim=(1, 3 * max(ratios.values())), ylim=(len(jobs) - 0.4, -0.6), xlabel="Times faster than the peer")
+    ax.bar_label(
+        bars,
+        [f"{ratio:.3g}x" if ratio < 1000 else f"{ratio:.0f}x" for ratio in ratios.values()],
+        padding=3,
+        fontsize="small",
+    )
+    ax.set(
+        xscale="log",
+        xlim=(1, 3 * max(ratios.values())),
+        ylim=(len(jobs) - 0.4, -0.6),
+        xlabel="Times faster than the peer",
+    )
     ax.tick_params(axis="y", labelsize="small")
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
@@ -51,7 +61,9 @@ def main() -> int:
     # These slow the peers' NumPy. Each job runs in a new process, which will not see them.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
-    print(f"seed {options.seed}, size {options.size:g}, {os.cpu_count()} cores, {pf.vector_level()}\n")
+    print(
+        f"seed {options.seed}, size {options.size:g}, {os.cpu_count()} cores, {pf.vector_level()}\n"
+    )
     print("| Job | Peer | Ours | Peer's | Ratio | Bar | Goal | Extra MB |\n" + "|---" * 8 + "|")
     ratios, all_agree = {}, True
     for name in options.jobs or JOBS:
@@ -65,7 +77,10 @@ def main() -> int:
         ratios[name], all_agree = peer / ours, all_agree and agree
         ratio = f"{peer / ours:.1f}x" + ("" if agree else " ANSWERS DIFFER")
         targets = " | ".join(f"{target}x" if target else "" for target in (job.bar, job.goal))
-        print(f"| {job.title} | {job.peer} | {duration(ours)} | {duration(peer)} | {ratio} | {targets} | {memory:.0f} |", flush=True)
+        print(
+            f"| {job.title} | {job.peer} | {duration(ours)} | {duration(peer)} | {ratio} | {targets} | {memory:.0f} |",
+            flush=True,
+        )
     if options.chart:
         draw(ratios, options.chart)
     return 0 if all_agree else 1

@@ -9,12 +9,24 @@ from plainfit import _core
 
 matplotlib.use("Agg")
 
-settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-settings.register_profile("thorough", settings.get_profile("quick"), max_examples=500, derandomize=False)
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile(
+    "thorough", settings.get_profile("quick"), max_examples=500, derandomize=False
+)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
-@pytest.fixture(params=[(level, threads) for level in _core.vector_levels() for threads in (1, 3)], ids=lambda pair: f"{pair[0]}-{pair[1]}")
+@pytest.fixture(
+    params=[(level, threads) for level in _core.vector_levels() for threads in (1, 3)],
+    ids=lambda pair: f"{pair[0]}-{pair[1]}",
+)
 def n_jobs(request):
     """A thread count, at each vector level that this processor has."""
     level, threads = request.param

@@ -35,10 +35,16 @@ def level_table(draw, rows=(1, 7, 40, 130), columns=(1, 5), gaps=True):
     group, classes = rng.integers(0, 4, count), draw(st.integers(2, 3))
 
     def column(levels):
-        codes = np.where(rng.random(count) < 0.6, rng.integers(0, levels, 4)[group], rng.integers(0, levels, count))
+        codes = np.where(
+            rng.random(count) < 0.6,
+            rng.integers(0, levels, 4)[group],
+            rng.integers(0, levels, count),
+        )
         return np.array(list("abcd"), object)[codes]
 
-    frame = pd.DataFrame({f"x{j}": column(draw(st.integers(1, 4))) for j in range(draw(st.integers(*columns)))})
+    frame = pd.DataFrame(
+        {f"x{j}": column(draw(st.integers(1, 4))) for j in range(draw(st.integers(*columns)))}
+    )
     if gaps and draw(st.booleans()):
         frame = frame.mask(rng.random(frame.shape) < 0.15)
     return frame.assign(y=column(classes))
@@ -52,7 +58,11 @@ def point_table(draw, rows=(6, 25, 90, 330), columns=(1, 4)):
     for j in range(draw(st.integers(*columns))):
         signal = rng.normal(size=count) + rng.choice([0, 0.7, 1.5]) * rng.permutation(3)[y]
         shape = draw(st.sampled_from([*SHAPES, "normal", "text"]))
-        frame[f"x{j}"] = np.array(list("abc"), object)[signal.round().astype(int) % 3] if shape == "text" else SHAPES[shape](rng, signal)
+        frame[f"x{j}"] = (
+            np.array(list("abc"), object)[signal.round().astype(int) % 3]
+            if shape == "text"
+            else SHAPES[shape](rng, signal)
+        )
     return pd.DataFrame(frame).assign(y=y)
 
 

@@ -27,7 +27,9 @@ def test_cuts_in_gaps_match_the_reference(method, n_jobs, column):
     x, y = column
     means = np.sort(pd.Series(x - x[0]).groupby(y).mean())
     assume(method != "infogain" or (np.diff(means) > 1e-9).all() or x.std() == 0)
-    assert cuts_of(x, y, method, n_jobs=n_jobs) == reference.cuts(method, x.tolist(), y.tolist(), max(len(set(y)), 2))
+    assert cuts_of(x, y, method, n_jobs=n_jobs) == reference.cuts(
+        method, x.tolist(), y.tolist(), max(len(set(y)), 2)
+    )
 
 
 @pytest.mark.parametrize("method", ["length", "content", "clusters", "naive", "logreg"])
@@ -35,8 +37,15 @@ def test_cuts_in_gaps_match_the_reference(method, n_jobs, column):
 def test_cuts_at_points_match_the_reference(method, n_jobs, column, nbins):
     x, y = column
     bins = max(len(set(y)), 2) if method in ("naive", "logreg") else nbins
-    assume(method not in ("naive", "logreg") or (np.diff(np.sort(pd.Series(x - x[0]).groupby(y).mean())) > 1e-9).all() or x.std() == 0)
-    expected, found = reference.cuts(method, x.tolist(), y.tolist(), bins), cuts_of(x, y, method, nbins=nbins, n_jobs=n_jobs)
+    assume(
+        method not in ("naive", "logreg")
+        or (np.diff(np.sort(pd.Series(x - x[0]).groupby(y).mean())) > 1e-9).all()
+        or x.std() == 0
+    )
+    expected, found = (
+        reference.cuts(method, x.tolist(), y.tolist(), bins),
+        cuts_of(x, y, method, nbins=nbins, n_jobs=n_jobs),
+    )
     assert len(found) == len(expected)
     # A cut that lies on a half may round either way.
     widths = np.diff([x.min(), *expected, x.max()])
@@ -64,9 +73,15 @@ def test_large_columns_give_one_answer_for_any_order_layout_and_threads(method, 
     X = rng.normal(size=(len(y), 3)) + y[:, None] * [0, 0.3, 2]
     X[rng.random(X.shape) < 0.02] = np.nan
     order = rng.permutation(len(y))
-    plain, shuffled = pf.Binner(method, n_jobs=1).fit(np.asfortranarray(X), y), pf.Binner(method, n_jobs=n_jobs).fit(X[order], y[order])
+    plain, shuffled = (
+        pf.Binner(method, n_jobs=1).fit(np.asfortranarray(X), y),
+        pf.Binner(method, n_jobs=n_jobs).fit(X[order], y[order]),
+    )
     assert plain.labels_ == shuffled.labels_
-    expected = [np.where(np.isnan(x), len(cuts) + 1, np.searchsorted(cuts, x)) for x, cuts in zip(X.T, plain.cuts_.values())]
+    expected = [
+        np.where(np.isnan(x), len(cuts) + 1, np.searchsorted(cuts, x))
+        for x, cuts in zip(X.T, plain.cuts_.values())
+    ]
     np.testing.assert_array_equal(shuffled.transform(X).T, expected)
 
 
@@ -74,10 +89,16 @@ def test_large_columns_give_one_answer_for_any_order_layout_and_threads(method, 
 def test_recorded_holte_and_optimal(case):
     X, y = split(table(case["data"]))
     X = X.select_dtypes("number")
-    assert pf.OneRClassifier("holte", criterion="accuracy").fit(X, y).correct_instances_ == case["holte_best_correct"]
+    assert (
+        pf.OneRClassifier("holte", criterion="accuracy").fit(X, y).correct_instances_
+        == case["holte_best_correct"]
+    )
     for nbins in (2, 3, 5):
         expected = {name: by_bins[str(nbins)] for name, by_bins in case["optimal_correct"].items()}
-        assert pf.OneRClassifier("optimal", nbins=nbins).fit(X, y).ranking_["correct"].to_dict() == expected
+        assert (
+            pf.OneRClassifier("optimal", nbins=nbins).fit(X, y).ranking_["correct"].to_dict()
+            == expected
+        )
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -88,11 +109,19 @@ def test_any_floats_fall_in_the_bin_that_the_label_says(method, rows):
     cuts, labels = binner.cuts_["x0"], binner.labels_["x0"]
     assert (cuts[1:] > cuts[:-1]).all()
     with np.errstate(over="ignore"):
-        probes = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf), [-np.inf, np.inf]])
-    assert binner.transform(probes[:, None])[:, 0].tolist() == [labels[at] for at in np.searchsorted(cuts, probes)]
+        probes = np.concatenate(
+            [cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf), [-np.inf, np.inf]]
+        )
+    assert binner.transform(probes[:, None])[:, 0].tolist() == [
+        labels[at] for at in np.searchsorted(cuts, probes)
+    ]
     for value, label in zip(x, binner.transform(x[:, None])[:, 0]):
         if np.isfinite(value):
-            assert bounds(label)[0] < value <= bounds(label)[1] if label.startswith("(") else float(label) == value
+            assert (
+                bounds(label)[0] < value <= bounds(label)[1]
+                if label.startswith("(")
+                else float(label) == value
+            )
 
 
 def test_the_first_label_shows_the_least_value():
@@ -112,13 +141,18 @@ def test_years_keep_their_digits(method):
 @pytest.mark.parametrize("method", ["logreg", "naive", "infogain", "optimal", "holte", "mdlp"])
 def test_six_separate_classes_get_six_bins(method):
     y = np.repeat([3, 0, 5, 1, 4, 2], 10)
-    binned = pf.optbin(pd.DataFrame({"x": 10.0 * np.repeat(range(6), 10) + np.tile(range(10), 6) / 10, "y": y}), method=method)
+    binned = pf.optbin(
+        pd.DataFrame({"x": 10.0 * np.repeat(range(6), 10) + np.tile(range(10), 6) / 10, "y": y}),
+        method=method,
+    )
     assert binned.x.nunique() == 6
     assert pf.OneR(binned).correct_instances_ == 60
 
 
 def test_few_values_keep_a_level_each():
-    assert list(pf.optbin(pd.DataFrame({"x": [2, 6] * 3, "y": list("aabbcc")})).x.cat.categories) == ["2", "6"]
+    assert list(
+        pf.optbin(pd.DataFrame({"x": [2, 6] * 3, "y": list("aabbcc")})).x.cat.categories
+    ) == ["2", "6"]
     assert pf.bin([0.3] * 4 + [0.8], nbins=8, method="content").tolist() == ["0.3"] * 4 + ["0.8"]
 
 
@@ -128,19 +162,33 @@ def test_gaps_and_infinities_move_no_cut(method):
     kept = pf.bin(pd.Series([1, 2, None, 8, 9, np.inf]), 2, method=method, na_omit=False)
     assert kept.tolist() == [*plain[:2], "<missing>", *plain[2:], plain[-1]]
     with pytest.warns(UserWarning, match="1 instance"):
-        assert pf.bin(pd.Series([1, 2, None, 8, 9]), 2, method=method).index.tolist() == [0, 1, 3, 4]
+        assert pf.bin(pd.Series([1, 2, None, 8, 9]), 2, method=method).index.tolist() == [
+            0,
+            1,
+            3,
+            4,
+        ]
 
 
-@pytest.mark.parametrize("convert", [pd.DataFrame.copy, pl.from_pandas, pa.table, pd.DataFrame.to_numpy])
+@pytest.mark.parametrize(
+    "convert", [pd.DataFrame.copy, pl.from_pandas, pa.table, pd.DataFrame.to_numpy]
+)
 def test_the_kind_of_table_comes_back(convert):
     source = convert(pf.datasets.iris())
-    for result in (pf.bin(source), pf.optbin(source), pf.maxlevels(source), pf.Binner().fit_transform(source)):
+    for result in (
+        pf.bin(source),
+        pf.optbin(source),
+        pf.maxlevels(source),
+        pf.Binner().fit_transform(source),
+    ):
         assert type(result) is type(source)
         assert result.shape == (150, 5)
     assert pf.OneR(pf.optbin(source)).correct_instances_ == 144
 
 
-@pytest.mark.parametrize("convert", [pd.Series, pl.Series, np.array, lambda values: pa.chunked_array([values])])
+@pytest.mark.parametrize(
+    "convert", [pd.Series, pl.Series, np.array, lambda values: pa.chunked_array([values])]
+)
 def test_a_column_comes_back_as_a_column(convert):
     binned = pf.bin(convert([1, 2, 8, 9]), 2, ["low", "high"], "cont")
     assert type(binned) is type(convert([1]))
@@ -150,12 +198,17 @@ def test_a_column_comes_back_as_a_column(convert):
 def test_dates_print_as_dates_and_bin_from_raw_values():
     frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60), "y": np.arange(60) > 30})
     model = pf.OneR(pf.optbin(frame, method="mdlp"))
-    assert model.rules_.texts() == ["day = (2019-12-31,2020-01-31]", "day = (2020-01-31,2020-02-29]"]
+    assert model.rules_.texts() == [
+        "day = (2019-12-31,2020-01-31]",
+        "day = (2020-01-31,2020-02-29]",
+    ]
     assert (model.predict(frame) == frame.y).all()
 
 
 def test_maxlevels_drops_only_categorical_columns():
-    frame = pd.DataFrame({"n": range(30), "id": [f"c{i}" for i in range(30)], "few": ["a", "b", None] * 10})
+    frame = pd.DataFrame(
+        {"n": range(30), "id": [f"c{i}" for i in range(30)], "few": ["a", "b", None] * 10}
+    )
     assert list(pf.maxlevels(frame, na_omit=False)) == ["n", "few"]
     assert list(pf.maxlevels(frame, 2, na_omit=False)) == ["n"]
     with pytest.warns(UserWarning, match="10 instance"):
@@ -170,7 +223,13 @@ def test_optbin_follows_a_formula_and_makes_a_bin_for_each_class():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"nbins": 1}, "nbins"), ({"nbins": 10**9}, "nbins"), ({"method": "c"}, "method"), ({"labels": ["a"]}, "labels"), ({"nbins": 2, "labels": ["a", "a"]}, "labels")],
+    [
+        ({"nbins": 1}, "nbins"),
+        ({"nbins": 10**9}, "nbins"),
+        ({"method": "c"}, "method"),
+        ({"labels": ["a"]}, "labels"),
+        ({"nbins": 2, "labels": ["a", "a"]}, "labels"),
+    ],
 )
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):

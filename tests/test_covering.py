@@ -17,7 +17,10 @@ criteria = st.sampled_from(["accuracy", "infogain", "chisq"])
 @cases("prism")
 def test_recorded_rules_from_weka(case):
     rules = pf.prism(as_text(table(case["data"]))).rules_
-    expected = [(" and ".join(f"{name} = {level}" for name, level in rule["if"].items()), rule["then"]) for rule in case["rules"]]
+    expected = [
+        (" and ".join(f"{name} = {level}" for name, level in rule["if"].items()), rule["then"])
+        for rule in case["rules"]
+    ]
     assert list(zip(rules.texts(), rules.prediction)) == expected
 
 
@@ -25,24 +28,60 @@ def test_the_contact_lenses_trace(capsys):
     pf.prism(pf.datasets.contact_lenses(), verbose=True)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     chosen = [line for line in lines if line.startswith("*")]
-    assert chosen[:4] == ["* astigmatism = yes 4/12", "* tear-prod-rate = normal 4/6", "* spectacle-prescrip = myope 3/3", "* age = young 1/7"]
-    assert lines[:4] == ["If ? then contact-lenses = hard", "age = pre-presbyopic 1/8", "age = presbyopic 1/8", "age = young 2/8"]
+    assert chosen[:4] == [
+        "* astigmatism = yes 4/12",
+        "* tear-prod-rate = normal 4/6",
+        "* spectacle-prescrip = myope 3/3",
+        "* age = young 1/7",
+    ]
+    assert lines[:4] == [
+        "If ? then contact-lenses = hard",
+        "age = pre-presbyopic 1/8",
+        "age = presbyopic 1/8",
+        "age = young 2/8",
+    ]
 
 
 @pytest.mark.parametrize("prune", ["pessimistic", "chisq"])
 def test_9_of_10_is_pruned_to_17_of_20(prune):
-    rows = [("p", "u", "a")] * 9 + [("p", "u", "b")] + [("p", "v", "a")] * 8 + [("p", "v", "b")] * 2 + [("q", "u", "b")] * 20
+    rows = (
+        [("p", "u", "a")] * 9
+        + [("p", "u", "b")]
+        + [("p", "v", "a")] * 8
+        + [("p", "v", "b")] * 2
+        + [("q", "u", "b")] * 20
+    )
     frame = pd.DataFrame(rows, columns=["first", "second", "y"])
     assert pf.prism(frame).rules_.texts()[0] == "first = p and second = u"
     assert pf.prism(frame, prune=prune).rules_.texts()[0] == "first = p"
 
 
-@given(level_table(rows=(1, 7, 40)) | point_table(rows=(6, 25)), criteria, st.sampled_from([None, "pessimistic", "chisq"]))
+@given(
+    level_table(rows=(1, 7, 40)) | point_table(rows=(6, 25)),
+    criteria,
+    st.sampled_from([None, "pessimistic", "chisq"]),
+)
 def test_prism_matches_the_reference(n_jobs, frame, criterion, prune):
-    frame = frame.loc[:, [name == "y" or frame[name].dtype.kind != "f" or frame[name].nunique() > 1 for name in frame]].assign(blank="b")[lambda own: [*own.columns.drop("y"), "y"]]
+    frame = frame.loc[
+        :,
+        [
+            name == "y" or frame[name].dtype.kind != "f" or frame[name].nunique() > 1
+            for name in frame
+        ],
+    ].assign(blank="b")[lambda own: [*own.columns.drop("y"), "y"]]
     rows = rows_of(frame)
-    expected, model = reference.prism(rows, criterion, prune), pf.prism(frame, None, criterion, prune, n_jobs=n_jobs)
-    measured = [(label, *reference.counts(reference.covered(rows, tests), label), len({test[0] for test in tests})) for tests, label in expected]
+    expected, model = (
+        reference.prism(rows, criterion, prune),
+        pf.prism(frame, None, criterion, prune, n_jobs=n_jobs),
+    )
+    measured = [
+        (
+            label,
+            *reference.counts(reference.covered(rows, tests), label),
+            len({test[0] for test in tests}),
+        )
+        for tests, label in expected
+    ]
     rules = model.rules_
     assert list(zip(rules.prediction, rules.correct, rules.covered, rules.conditions)) == measured
     assert model.predict(frame).tolist() == [reference.predict(expected, rows, row) for row in rows]
@@ -58,9 +97,15 @@ def test_identical_rows_with_different_classes():
 @pytest.mark.parametrize("prune", [None, "pessimistic", "chisq"])
 def test_limits_hold_on_the_final_model(strategy, prune):
     flags = pd.DataFrame(np.random.default_rng(0).random((600, 5)) < 0.7)
-    model = pf.PrismClassifier(strategy, prune=prune, max_conditions=2).fit(flags, flags[0] & flags[1] & flags[2])
+    model = pf.PrismClassifier(strategy, prune=prune, max_conditions=2).fit(
+        flags, flags[0] & flags[1] & flags[2]
+    )
     assert model.rules_.conditions.max() == 2
-    rules = pf.PrismClassifier(strategy, prune=prune, min_coverage=25, max_rules=3).fit(mixed(900), "y").rules_
+    rules = (
+        pf.PrismClassifier(strategy, prune=prune, min_coverage=25, max_rules=3)
+        .fit(mixed(900), "y")
+        .rules_
+    )
     assert len(rules) == 3
     assert rules.covered.min() >= 25
 
@@ -73,10 +118,15 @@ def test_textbook_prism_gives_up_on_large_noise():
 
 def test_the_list_finds_planted_rules_and_no_more(n_jobs):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.choice(list("abc"), (30_000, 6)), columns=list("pqrstu")).assign(x=rng.integers(0, 100, 30_000))
+    X = pd.DataFrame(rng.choice(list("abc"), (30_000, 6)), columns=list("pqrstu")).assign(
+        x=rng.integers(0, 100, 30_000)
+    )
     truth = ((X.p == "a") & (X.q != "b")) | ((X.x > 20) & (X.x <= 40) & (X.r == "c"))
     model = pf.PrismClassifier(n_jobs=n_jobs).fit(X, truth ^ (rng.random(len(X)) < 0.1))
-    assert {frozenset(text.split(" and ")) for text in model.rules_.texts()} == {frozenset({"p = a", "q != b"}), frozenset({"r = c", "x = (20.5,40.5]"})}
+    assert {frozenset(text.split(" and ")) for text in model.rules_.texts()} == {
+        frozenset({"p = a", "q != b"}),
+        frozenset({"r = c", "x = (20.5,40.5]"}),
+    }
     assert not model.predict(X.assign(q="new", r="a")).any()
     assert len(pf.PrismClassifier().fit(X, rng.random(len(X)) < 0.5).rules_) == 0
 
@@ -84,13 +134,22 @@ def test_the_list_finds_planted_rules_and_no_more(n_jobs):
 @pytest.mark.parametrize("model", [pf.PrismClassifier, pf.OneRTreeClassifier])
 def test_row_order_and_threads_change_nothing(model, n_jobs):
     frame = mixed(20_000)
-    assert_same_model(model(n_jobs=1).fit(frame, "y"), model(n_jobs=n_jobs).fit(frame[::-1], "y"), frame)
+    assert_same_model(
+        model(n_jobs=1).fit(frame, "y"), model(n_jobs=n_jobs).fit(frame[::-1], "y"), frame
+    )
 
 
 @given(level_table(rows=(7, 40)), criteria, st.integers(1, 3))
 def test_the_1r_tree_matches_the_reference(n_jobs, frame, criterion, depth):
-    rows, model = rows_of(frame), pf.OneRTreeClassifier(criterion, max_depth=depth, min_samples_split=2, n_jobs=n_jobs).fit(frame, "y")
-    assert model.predict(frame).tolist() == [reference.tree_predict(rows, row, criterion, depth) for row in rows]
+    rows, model = (
+        rows_of(frame),
+        pf.OneRTreeClassifier(criterion, max_depth=depth, min_samples_split=2, n_jobs=n_jobs).fit(
+            frame, "y"
+        ),
+    )
+    assert model.predict(frame).tolist() == [
+        reference.tree_predict(rows, row, criterion, depth) for row in rows
+    ]
 
 
 def test_the_1r_tree_prints_as_a_tree_and_becomes_rules():
@@ -100,18 +159,38 @@ def test_the_1r_tree_prints_as_a_tree_and_becomes_rules():
     new = mixed(seed=5).replace({"colour": {"blue": "new"}})
     rules = pf.rules_from_tree(tree, X.iloc[:, ::-1], y)
     np.testing.assert_allclose(rules.predict_proba(new), tree.predict_proba(new), atol=1e-6)
-    assert pf.rules_from_tree(tree, X, y, "pess").rules_.conditions.sum() < rules.rules_.conditions.sum()
+    assert (
+        pf.rules_from_tree(tree, X, y, "pess").rules_.conditions.sum()
+        < rules.rules_.conditions.sum()
+    )
 
 
 @given(seeds, st.sampled_from([1, 3, None]), st.booleans())
 def test_rules_predict_exactly_as_a_scikit_learn_tree(seed, depth, has_gaps):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(120, 3)) * [1, 1e-3, 1e6], columns=list("abc"))
-    X, y = X.mask(rng.random(X.shape) < 0.2 * has_gaps).assign(flag=rng.random(120) < 0.5), rng.choice(["u", "v", "w"], 120)
+    X, y = (
+        X.mask(rng.random(X.shape) < 0.2 * has_gaps).assign(flag=rng.random(120) < 0.5),
+        rng.choice(["u", "v", "w"], 120),
+    )
     tree = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X, y)
     cuts = tree.tree_.threshold[np.isfinite(tree.tree_.threshold)]
-    near = [cuts, np.nextafter(cuts, np.inf), cuts * (1 + 3e-8), cuts * (1 - 3e-8), cuts * (1 + 9e-8), [np.nan] * 9]
-    new = pd.concat([X, pd.DataFrame(rng.choice(np.concatenate(near), (600, 3)), columns=list("abc")).assign(flag=rng.random(600) < 0.5)])
+    near = [
+        cuts,
+        np.nextafter(cuts, np.inf),
+        cuts * (1 + 3e-8),
+        cuts * (1 - 3e-8),
+        cuts * (1 + 9e-8),
+        [np.nan] * 9,
+    ]
+    new = pd.concat(
+        [
+            X,
+            pd.DataFrame(rng.choice(np.concatenate(near), (600, 3)), columns=list("abc")).assign(
+                flag=rng.random(600) < 0.5
+            ),
+        ]
+    )
     model = pf.rules_from_tree(tree, X, y)
     assert len(model.rules_) == tree.get_n_leaves()
     np.testing.assert_array_equal(model.predict(new), tree.predict(new))
@@ -123,5 +202,8 @@ def test_pruning_shortens_a_scikit_learn_tree(prune):
     X, y = split(table("diabetes"))
     tree = DecisionTreeClassifier(random_state=0).fit(X, y)
     pruned = pf.rules_from_tree(tree, X, y, prune)
-    assert pruned.rules_.conditions.sum() < 0.7 * pf.rules_from_tree(tree, X, y).rules_.conditions.sum()
+    assert (
+        pruned.rules_.conditions.sum()
+        < 0.7 * pf.rules_from_tree(tree, X, y).rules_.conditions.sum()
+    )
     assert pruned.score(X, y) > 0.85

@@ -18,7 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*instance", "ignore:unused leve
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=60)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=60
+    )
     with cluster, Client(cluster) as connected:
         yield connected
 
@@ -26,7 +28,9 @@ def client():
 @pytest.fixture(scope="module")
 def frame():
     """Sorted by class and level, so that partitions hold different ones."""
-    table = mixed(9_000).assign(fine=lambda own: own["count"] + np.random.default_rng(0).normal(size=len(own)))
+    table = mixed(9_000).assign(
+        fine=lambda own: own["count"] + np.random.default_rng(0).normal(size=len(own))
+    )
     return table[[*table.columns.drop("y"), "y"]].sort_values(["y", "colour"], ignore_index=True)
 
 
@@ -38,10 +42,15 @@ def partitioned(frame, read=lambda part: part):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_binning_method(frame, method):
-    assert pf.Binner(method).fit(partitioned(frame), "y").labels_ == pf.Binner(method).fit(frame, "y").labels_
+    assert (
+        pf.Binner(method).fit(partitioned(frame), "y").labels_
+        == pf.Binner(method).fit(frame, "y").labels_
+    )
 
 
-@pytest.mark.parametrize("function", [pf.bin, pf.optbin, pf.maxlevels, lambda table: pf.optbin(table, na_omit=False)])
+@pytest.mark.parametrize(
+    "function", [pf.bin, pf.optbin, pf.maxlevels, lambda table: pf.optbin(table, na_omit=False)]
+)
 def test_binned_tables_are_lazy_and_equal(frame, function):
     lazy = function(partitioned(frame))
     assert isinstance(lazy, dd.DataFrame)
@@ -50,7 +59,12 @@ def test_binned_tables_are_lazy_and_equal(frame, function):
 
 @pytest.mark.parametrize(
     "fit",
-    [pf.OneR, lambda table: pf.OneRClassifier().fit(table, "y"), lambda table: pf.prism(table, min_coverage=50), lambda table: pf.rcar(table, 7, 0.05, 0.6, 3, 0.01)],
+    [
+        pf.OneR,
+        lambda table: pf.OneRClassifier().fit(table, "y"),
+        lambda table: pf.prism(table, min_coverage=50),
+        lambda table: pf.rcar(table, 7, 0.05, 0.6, 3, 0.01),
+    ],
     ids=["OneR", "OneRClassifier", "prism", "rcar"],
 )
 def test_models_equal_those_in_memory(frame, fit):
@@ -58,14 +72,20 @@ def test_models_equal_those_in_memory(frame, fit):
 
 
 def test_mined_rules_equal_those_in_memory(frame):
-    lazy, eager = (pf.mine_cars(table, 7, 0.004, 0.6, 5).to_frame() for table in (partitioned(frame), frame))
+    lazy, eager = (
+        pf.mine_cars(table, 7, 0.004, 0.6, 5).to_frame() for table in (partitioned(frame), frame)
+    )
     assert eager.conditions.max() == 4
     pd.testing.assert_frame_equal(lazy, eager)
 
 
 def test_a_dask_series_as_the_target(frame):
     lazy = partitioned(frame)
-    assert_same_model(pf.OneRClassifier().fit(lazy.drop(columns="y"), lazy.y), pf.OneRClassifier().fit(frame, "y"), frame)
+    assert_same_model(
+        pf.OneRClassifier().fit(lazy.drop(columns="y"), lazy.y),
+        pf.OneRClassifier().fit(frame, "y"),
+        frame,
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -85,7 +105,14 @@ def test_knn_spreads_its_candidates(frame, client, backward):
     assert_same_model(spread, pf.knn_var(small, target="y", backward=backward), small)
 
 
-@pytest.mark.parametrize("fit", [lambda table: str(pf.OneRClassifier().fit(table, "y")), lambda table: str(pf.mine_cars(table, 7, 0.05))], ids=["OneR", "mining"])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda table: str(pf.OneRClassifier().fit(table, "y")),
+        lambda table: str(pf.mine_cars(table, 7, 0.05)),
+    ],
+    ids=["OneR", "mining"],
+)
 def test_a_worker_killed_in_mid_fit(frame, client, tmp_path, fit):
     def read(part):
         """Ends its process when the second pass reaches the partition of one row."""

@@ -26,7 +26,9 @@ def test_scikit_learn_checks(estimator, check):
 def test_pipelines_searches_and_processes(model):
     X, y = split(mixed(200))
     pipeline = make_pipeline(pf.Binner("content"), model())
-    np.testing.assert_array_equal(cross_val_score(pipeline, X, y, cv=2, n_jobs=2), cross_val_score(pipeline, X, y, cv=2))
+    np.testing.assert_array_equal(
+        cross_val_score(pipeline, X, y, cv=2, n_jobs=2), cross_val_score(pipeline, X, y, cv=2)
+    )
     search = GridSearchCV(pipeline, {"binner__nbins": [2, 4]}, cv=2, error_score="raise").fit(X, y)
     assert search.best_score_ > 0.4
 
@@ -46,30 +48,67 @@ WEIGHTS = {"top": 20}
 SEARCH = {"k_vec": [4], "scaling": 0, "backward": True, "max_steps": 1, "class_weight": WEIGHTS}
 #: For each parameter: another value; or that value with the settings and table that show it.
 CHANGES = {
-    pf.Binner: {"method": "content", "nbins": 3, "labels": list("abcde"), "encode": "ordinal", "min_bucket": (30, {"method": "holte"}, None)},
+    pf.Binner: {
+        "method": "content",
+        "nbins": 3,
+        "labels": list("abcde"),
+        "encode": "ordinal",
+        "min_bucket": (30, {"method": "holte"}, None),
+    },
     pf.OneRClassifier: {
         "binning": "length",
         "nbins": (3, {"binning": "length"}, None),
         "min_bucket": (30, {"binning": "holte"}, None),
         "criterion": ("accuracy", {}, TIED.assign(weak=list("pqrstuvw"))),
-        "ties_method": ("chisq", {"criterion": "accuracy"}, TIED.assign(weak=list("ppprssss"), strong=list("pppqqqqq"))[["weak", "strong", "y"]]),
+        "ties_method": (
+            "chisq",
+            {"criterion": "accuracy"},
+            TIED.assign(weak=list("ppprssss"), strong=list("pppqqqqq"))[["weak", "strong", "y"]],
+        ),
         "class_ties": ("unused", {}, TIED_LEVEL),
         "merge_bins": (False, {"binning": "length"}, None),
         "unseen": ("missing", {}, TIED_LEVEL),
         "class_weight": WEIGHTS,
     },
     pf.PrismClassifier: {
-        "strategy": "textbook", "criterion": "chisq", "prune": ("pessimistic", {"strategy": "textbook"}, None), "complexity": 4, "min_coverage": 40,
-        "max_conditions": 1, "max_rules": 1, "verbose": (True, {"strategy": "textbook"}, TIED), "class_weight": WEIGHTS,
+        "strategy": "textbook",
+        "criterion": "chisq",
+        "prune": ("pessimistic", {"strategy": "textbook"}, None),
+        "complexity": 4,
+        "min_coverage": 40,
+        "max_conditions": 1,
+        "max_rules": 1,
+        "verbose": (True, {"strategy": "textbook"}, TIED),
+        "class_weight": WEIGHTS,
     },
-    pf.OneRTreeClassifier: {"criterion": "accuracy", "max_depth": 1, "min_samples_split": 200, "binning": "optimal", "class_weight": WEIGHTS},
-    pf.TreeRulesClassifier: {"tree": (DecisionTreeClassifier(), {}, pf.datasets.iris()), "prune": "chisq"},
+    pf.OneRTreeClassifier: {
+        "criterion": "accuracy",
+        "max_depth": 1,
+        "min_samples_split": 200,
+        "binning": "optimal",
+        "class_weight": WEIGHTS,
+    },
+    pf.TreeRulesClassifier: {
+        "tree": (DecisionTreeClassifier(), {}, pf.datasets.iris()),
+        "prune": "chisq",
+    },
     pf.RcarClassifier: {
-        "s": 0.1, "c": 0.95, "maxl": 2, "lambd": 0.1, "nfolds": 3, "select": "errors", "rule_budget": 10, "max_rules": (2, {"s": 0.1}, None),
-        "missing_items": False, "class_weight": WEIGHTS, "random_state": 1,
+        "s": 0.1,
+        "c": 0.95,
+        "maxl": 2,
+        "lambd": 0.1,
+        "nfolds": 3,
+        "select": "errors",
+        "rule_budget": 10,
+        "max_rules": (2, {"s": 0.1}, None),
+        "missing_items": False,
+        "class_weight": WEIGHTS,
+        "random_state": 1,
     },
-    pf.KnnVarClassifier: SEARCH | {"force": ["flag"], "min_improvement": 0.1, "return_all_rates": True, "verbose": 1},
-    pf.KnnTreeClassifier: SEARCH | {"max_leaves": 2, "min_samples_leaf": 100, "nfolds": 3, "random_state": 1},
+    pf.KnnVarClassifier: SEARCH
+    | {"force": ["flag"], "min_improvement": 0.1, "return_all_rates": True, "verbose": 1},
+    pf.KnnTreeClassifier: SEARCH
+    | {"max_leaves": 2, "min_samples_leaf": 100, "nfolds": 3, "random_state": 1},
 }
 
 
@@ -81,20 +120,37 @@ def observe(model, frame, capsys):
         return str(error)
     if isinstance(model, pf.Binner):
         return model.transform(X).to_csv()
-    return model.summary(), model.predict(X.reindex([-1])).tolist(), str(getattr(model, "rate_", "")), capsys.readouterr().out
+    return (
+        model.summary(),
+        model.predict(X.reindex([-1])).tolist(),
+        str(getattr(model, "rate_", "")),
+        capsys.readouterr().out,
+    )
 
 
-@pytest.mark.parametrize(("model", "name"), [(model, name) for model in CHANGES for name in model().get_params()])
+@pytest.mark.parametrize(
+    ("model", "name"), [(model, name) for model in CHANGES for name in model().get_params()]
+)
 @pytest.mark.filterwarnings("ignore:no rule")
 def test_each_parameter_has_an_effect_but_n_jobs(model, name, capsys):
     change = 1 if name == "n_jobs" else CHANGES[model][name]
     value, settings, frame = change if isinstance(change, tuple) else (change, {}, None)
     frame = mixed() if frame is None else frame
-    before, after = (observe(model(**settings | extra), frame, capsys) for extra in ({}, {name: value}))
+    before, after = (
+        observe(model(**settings | extra), frame, capsys) for extra in ({}, {name: value})
+    )
     assert (before == after) == (name == "n_jobs")
 
 
-@pytest.mark.parametrize(("model", "name"), [(model, name) for model in CHANGES for name in model().get_params() if name not in ("force", "random_state")])
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (model, name)
+        for model in CHANGES
+        for name in model().get_params()
+        if name not in ("force", "random_state")
+    ],
+)
 def test_a_bad_parameter_is_named(model, name):
     with pytest.raises((ValueError, TypeError), match=name):
         model(**{name: "nonsense"}).fit(mixed(60), "y")
@@ -102,18 +158,40 @@ def test_a_bad_parameter_is_named(model, name):
 
 def mean_accuracy(model, names):
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    return np.mean([cross_validate(model, *split(table(name)), cv=folds)["test_score"].mean() for name in names])
+    return np.mean(
+        [
+            cross_validate(model, *split(table(name)), cv=folds)["test_score"].mean()
+            for name in names
+        ]
+    )
 
 
 #: Weka 3.6 on the same folds: its OneR, and JRip.
 WEKA = {
-    "breastcancer": (0.9127, 0.9556), "vote": (0.9563, 0.954), "glass": (0.5651, 0.7048), "diabetes": (0.7213, 0.7474), "credit_g": (0.666, 0.704),
-    "wine": (0.7979, 0.944), "tictactoe": (0.6994, 0.9812), "car": (0.7002, 0.8756), "credit": (0.7205, 0.7548),
+    "breastcancer": (0.9127, 0.9556),
+    "vote": (0.9563, 0.954),
+    "glass": (0.5651, 0.7048),
+    "diabetes": (0.7213, 0.7474),
+    "credit_g": (0.666, 0.704),
+    "wine": (0.7979, 0.944),
+    "tictactoe": (0.6994, 0.9812),
+    "car": (0.7002, 0.8756),
+    "credit": (0.7205, 0.7548),
 }
 
 
 @pytest.mark.parametrize("tables", [6, 9])
-@pytest.mark.parametrize(("model", "peer", "margins"), [(pf.OneRClassifier, 0, (0, 0)), (pf.PrismClassifier, 1, (-0.01, 0)), (pf.RcarClassifier, 1, (0, 0.015))])
+@pytest.mark.parametrize(
+    ("model", "peer", "margins"),
+    [
+        (pf.OneRClassifier, 0, (0, 0)),
+        (pf.PrismClassifier, 1, (-0.01, 0)),
+        (pf.RcarClassifier, 1, (0, 0.015)),
+    ],
+)
 def test_default_accuracy_against_weka(model, peer, margins, tables):
     names = list(WEKA)[:tables]
-    assert mean_accuracy(model(), names) > np.mean([WEKA[name][peer] for name in names]) + margins[tables == 9]
+    assert (
+        mean_accuracy(model(), names)
+        > np.mean([WEKA[name][peer] for name in names]) + margins[tables == 9]
+    )

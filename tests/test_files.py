@@ -41,11 +41,17 @@ def stored(request, tmp_path, monkeypatch):
 
 def test_files_give_the_answers_of_memory(stored):
     frame, path = stored
-    for fit in (pf.OneR, lambda table: pf.PrismClassifier().fit(table, "y"), lambda table: pf.rcar(table, 6, 0.05, 0.6, 3, 0.01)):
+    for fit in (
+        pf.OneR,
+        lambda table: pf.PrismClassifier().fit(table, "y"),
+        lambda table: pf.rcar(table, 6, 0.05, 0.6, 3, 0.01),
+    ):
         assert_same_model(fit(frame), fit(path), frame, path)
     for method in METHODS:
         assert pf.Binner(method).fit(path, "y").labels_ == pf.Binner(method).fit(frame, "y").labels_
-    pd.testing.assert_frame_equal(pf.mine_cars(path, 6, 0.01).to_frame(), pf.mine_cars(frame, 6, 0.01).to_frame())
+    pd.testing.assert_frame_equal(
+        pf.mine_cars(path, 6, 0.01).to_frame(), pf.mine_cars(frame, 6, 0.01).to_frame()
+    )
     assert pf.optbin(path).read_all()["size"].to_pylist() == pf.optbin(frame)["size"].tolist()
 
 
@@ -73,7 +79,9 @@ MENDED = {
 @pytest.mark.parametrize("kind", SAME)
 def test_csv_as_people_save_it(cli, tmp_path, kind):
     (tmp_path / "table.csv").write_bytes(SAME[kind].encode())
-    assert cli("fit", "table.csv", "--target", "Species") == cli("fit", "iris", "--target", "Species")
+    assert cli("fit", "table.csv", "--target", "Species") == cli(
+        "fit", "iris", "--target", "Species"
+    )
 
 
 @pytest.mark.parametrize("kind", MENDED)
@@ -83,7 +91,9 @@ def test_a_doubtful_csv_names_the_option_that_mends_it(cli, tmp_path, kind):
     status, out, error = cli("fit", "table.csv", "--target", "Species")
     assert (status, out, error.count("\n")) == (1, "", 1)
     assert options[0] in error
-    assert cli("fit", "table.csv", "--target", "Species", *options) == cli("fit", "iris", "--target", "Species")
+    assert cli("fit", "table.csv", "--target", "Species", *options) == cli(
+        "fit", "iris", "--target", "Species"
+    )
 
 
 def test_what_comes_after_the_sampled_rows_is_not_lost(tmp_path):
@@ -117,10 +127,19 @@ def test_ambiguous_dates_are_not_guessed(tmp_path):
 def test_fit_save_predict_and_sql(cli, tmp_path, model):
     frame = mixed()
     frame.to_csv(tmp_path / "table.csv", index=False)
-    assert cli("fit", "table.csv", "--target", "y", "--model", model, "--save", "model.json")[0] == 0
+    assert (
+        cli("fit", "table.csv", "--target", "y", "--model", model, "--save", "model.json")[0] == 0
+    )
     expected = pf.load("model.json").predict(frame).tolist()
-    assert pd.read_csv(io.StringIO(cli("predict", "model.json", "table.csv")[1])).prediction.tolist() == expected
-    assert cli("predict", "model.json", "table.csv", "--out", "out.parquet", "--proba") == (0, "", "")
+    assert (
+        pd.read_csv(io.StringIO(cli("predict", "model.json", "table.csv")[1])).prediction.tolist()
+        == expected
+    )
+    assert cli("predict", "model.json", "table.csv", "--out", "out.parquet", "--proba") == (
+        0,
+        "",
+        "",
+    )
     written = pd.read_parquet("out.parquet")
     assert written.prediction.tolist() == expected
     np.testing.assert_allclose(written[["p_low", "p_mid", "p_top"]].sum(axis=1), 1)
@@ -128,7 +147,9 @@ def test_fit_save_predict_and_sql(cli, tmp_path, model):
     if model == "knn":
         assert (status, "only rule models" in error) == (1, True)
     else:
-        assert [row[0] for row in duckdb.sql(f"SELECT {sql} FROM 'table.csv'").fetchall()] == expected
+        assert [
+            row[0] for row in duckdb.sql(f"SELECT {sql} FROM 'table.csv'").fetchall()
+        ] == expected
 
 
 def test_a_label_is_not_written_as_a_formula(cli, tmp_path):
@@ -162,5 +183,18 @@ def test_errors_are_one_line_and_write_nothing(cli, tmp_path, arguments, message
 
 
 def test_compare_runs_as_a_program():
-    output = subprocess.check_output([sys.executable, "-m", "plainfit", "compare", "vote", "--target", "party", "--model", "oner"], text=True)
+    output = subprocess.check_output(
+        [
+            sys.executable,
+            "-m",
+            "plainfit",
+            "compare",
+            "vote",
+            "--target",
+            "party",
+            "--model",
+            "oner",
+        ],
+        text=True,
+    )
     assert output.splitlines()[-1].split()[::5] == ["oner", "*"]

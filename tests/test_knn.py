@@ -14,7 +14,12 @@ from support import assert_same_model, cases, split, table
 
 
 def outcome(model):
-    return model.get_support(indices=True).tolist(), round(model.rate_ * model.n_), model.best_k_, model.scaled_
+    return (
+        model.get_support(indices=True).tolist(),
+        round(model.rate_ * model.n_),
+        model.best_k_,
+        model.scaled_,
+    )
 
 
 def columns_of(X):
@@ -30,13 +35,22 @@ def test_recorded_results(case):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(point_table(rows=(6, 25, 90)), st.sets(st.integers(1, 20), min_size=1, max_size=3), st.integers(0, 2), st.booleans())
+@given(
+    point_table(rows=(6, 25, 90)),
+    st.sets(st.integers(1, 20), min_size=1, max_size=3),
+    st.integers(0, 2),
+    st.booleans(),
+)
 def test_search_matches_the_reference(n_jobs, frame, ks, scaling, backward):
     (X, y), usable = split(frame), sorted(k for k in ks if k < len(frame))
     assume(usable and y.nunique() > 1)
     shuffled = frame.sample(frac=1, random_state=0)
-    model = pf.KnnVarClassifier(list(ks), scaling=scaling, backward=backward, n_jobs=n_jobs).fit(shuffled, "y")
-    assert outcome(model) == reference.knn_var(columns_of(X), y.to_numpy(), usable, scaling, backward)
+    model = pf.KnnVarClassifier(list(ks), scaling=scaling, backward=backward, n_jobs=n_jobs).fit(
+        shuffled, "y"
+    )
+    assert outcome(model) == reference.knn_var(
+        columns_of(X), y.to_numpy(), usable, scaling, backward
+    )
 
 
 @given(point_table(rows=(30, 330, 700), columns=(1, 9)), st.sampled_from([1, 2, 9, 25, 140]))
@@ -46,29 +60,45 @@ def test_votes_match_the_reference_in_any_dimension(n_jobs, frame, k):
     assume(k < len(train) and set(y) == set(range(y.max() + 1)) and y.max() > 0)
     model = pf.KnnVarClassifier([k], scaling=0, backward=True, max_steps=0, n_jobs=n_jobs).fit(X, y)
     columns, y = columns_of(X), y.to_numpy()
-    expected = reference.left_out(sum(reference.squares(column, column, 1) for column in columns), y, k)
+    expected = reference.left_out(
+        sum(reference.squares(column, column, 1) for column in columns), y, k
+    )
     np.testing.assert_array_equal(model.loo_predictions_, expected)
     assert round(model.rate_ * len(y)) == (expected != y).sum()
-    distances = sum(reference.squares(column, queries, 1) for column, queries in zip(columns, columns_of(new[X.columns])))
+    distances = sum(
+        reference.squares(column, queries, 1)
+        for column, queries in zip(columns, columns_of(new[X.columns]))
+    )
     winners, votes = map(np.array, zip(*(reference.vote(row, y, k) for row in distances)))
     np.testing.assert_array_equal(model.predict(new), winners)
     np.testing.assert_array_equal(model.predict_proba(new).argmax(axis=1), winners)
-    np.testing.assert_allclose(model.predict_proba(new), votes / votes.sum(axis=1, keepdims=True), atol=1e-6)
+    np.testing.assert_allclose(
+        model.predict_proba(new), votes / votes.sum(axis=1, keepdims=True), atol=1e-6
+    )
 
 
 def test_a_deep_tree_finds_the_true_neighbours(n_jobs):
     rng = np.random.default_rng(0)
     X = np.exp(2 * rng.normal(size=(9_000, 3)))
-    y, new = rng.integers(0, 3, len(X)), np.vstack([np.exp(3 * rng.normal(size=(60, 3))), [[1e30, 0, 0]]])
+    y, new = (
+        rng.integers(0, 3, len(X)),
+        np.vstack([np.exp(3 * rng.normal(size=(60, 3))), [[1e30, 0, 0]]]),
+    )
     model = pf.KnnVarClassifier([7], scaling=0, force=[0, 1, 2], n_jobs=n_jobs).fit(X, y)
-    assert model.predict(new).tolist() == [reference.vote(((X - row) ** 2).sum(axis=1), y, 7)[0] for row in new]
+    assert model.predict(new).tolist() == [
+        reference.vote(((X - row) ** 2).sum(axis=1), y, 7)[0] for row in new
+    ]
 
 
 @pytest.mark.parametrize("backward", [False, True])
 def test_row_order_and_threads_change_nothing(n_jobs, backward):
     frame = table("diabetes")
     first = pf.KnnVarClassifier(backward=backward, n_jobs=1).fit(frame, "class")
-    assert_same_model(first, pf.KnnVarClassifier(backward=backward, n_jobs=n_jobs).fit(frame[::-1], "class"), frame)
+    assert_same_model(
+        first,
+        pf.KnnVarClassifier(backward=backward, n_jobs=n_jobs).fit(frame[::-1], "class"),
+        frame,
+    )
 
 
 @pytest.mark.parametrize("labels", sorted(set(permutations("AABBBB"))))
@@ -79,7 +109,12 @@ def test_all_five_twins_vote(labels):
 
 def test_one_flag_on_200_000_rows():
     x = np.arange(200_000) % 2
-    assert outcome(pf.KnnVarClassifier().fit(x[:, None], x ^ (np.arange(200_000) < 10))) == ([0], 10, 1, False)
+    assert outcome(pf.KnnVarClassifier().fit(x[:, None], x ^ (np.arange(200_000) < 10))) == (
+        [0],
+        10,
+        1,
+        False,
+    )
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
@@ -96,7 +131,15 @@ def test_large_k_are_skipped():
         pf.knn_var(frame, k_vec=[4, 9])
 
 
-@pytest.mark.parametrize(("options", "name"), [({"k_vec": []}, "k_vec"), ({"k_vec": [0]}, "k_vec"), ({"k_vec": [1.5]}, "k_vec"), ({"scaling": 3}, "scaling")])
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"k_vec": []}, "k_vec"),
+        ({"k_vec": [0]}, "k_vec"),
+        ({"k_vec": [1.5]}, "k_vec"),
+        ({"scaling": 3}, "scaling"),
+    ],
+)
 def test_bad_arguments_are_named(options, name):
     with pytest.raises(ValueError, match=name):
         pf.knn_var(pf.datasets.vote(), **options)
@@ -105,14 +148,20 @@ def test_bad_arguments_are_named(options, name):
 def test_an_infinity_names_its_column():
     iris = pf.datasets.iris()
     broken = iris.assign(**{"Petal.Width": np.inf})
-    for call in (lambda: pf.knn_var(broken, target="Species"), lambda: pf.knn_var(iris, target="Species").predict(broken)):
+    for call in (
+        lambda: pf.knn_var(broken, target="Species"),
+        lambda: pf.knn_var(iris, target="Species").predict(broken),
+    ):
         with pytest.raises(ValueError, match=r"'Petal\.Width' holds an infinity"):
             call()
 
 
 def test_gaps_take_the_median():
     frame = pf.datasets.breastcancer()
-    model, filled = pf.KnnVarClassifier().fit(frame, "Class"), frame.fillna(frame["Bare Nuclei"].median())
+    model, filled = (
+        pf.KnnVarClassifier().fit(frame, "Class"),
+        frame.fillna(frame["Bare Nuclei"].median()),
+    )
     assert outcome(model) == outcome(pf.KnnVarClassifier().fit(filled, "Class"))
     np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(filled))
     assert "median: Bare Nuclei (16)" in model.summary()
@@ -145,10 +194,17 @@ def test_as_a_feature_selector():
 
 def test_leaves_get_their_own_variables():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.uniform(-1, 1, (900, 6)), columns=list("abcdef")).assign(side=rng.choice(["l", "r"], 900))
+    X = pd.DataFrame(rng.uniform(-1, 1, (900, 6)), columns=list("abcdef")).assign(
+        side=rng.choice(["l", "r"], 900)
+    )
     y = np.where(X.side == "l", X.a + X.b + X.c > 0.7, X.d + X.e + X.f > -0.7)
     model = pf.KnnTreeClassifier().fit(X, y)
-    assert model.leaves_.set_index("rule").variables.to_dict() == {"side = l": list("abc"), "side = r": list("def")}
+    assert model.leaves_.set_index("rule").variables.to_dict() == {
+        "side = l": list("abc"),
+        "side = r": list("def"),
+    }
     left = X.side == "l"
-    np.testing.assert_array_equal(model.predict(X[left]), pf.KnnVarClassifier().fit(X[left], y[left]).predict(X[left]))
+    np.testing.assert_array_equal(
+        model.predict(X[left]), pf.KnnVarClassifier().fit(X[left], y[left]).predict(X[left])
+    )
     assert pf.KnnTreeClassifier().fit(pf.datasets.iris(), "Species").n_leaves_ == 1

@@ -26,7 +26,12 @@ def test_recorded_counts_from_arules(case):
     assert Counter(map(str, rules.conditions)) == case["rules_by_conditions"]
 
 
-@given(level_table(columns=(1, 6)), st.sampled_from([0.01, 0.1, 0.25, 1]), st.sampled_from([0, 0.5, 0.8, 1]), st.integers(2, 7))
+@given(
+    level_table(columns=(1, 6)),
+    st.sampled_from([0.01, 0.1, 0.25, 1]),
+    st.sampled_from([0, 0.5, 0.8, 1]),
+    st.integers(2, 7),
+)
 def test_matches_enumeration(n_jobs, frame, s, c, maxl):
     rules = pf.mine_cars(frame, frame.shape[1], s, c, maxl, n_jobs=n_jobs)
     assert as_set(rules) == reference.rules(list(frame), rows_of(frame), s, c, maxl)
@@ -35,7 +40,11 @@ def test_matches_enumeration(n_jobs, frame, s, c, maxl):
 
 def test_repacked_bitsets_match_enumeration(n_jobs):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.choice(list("abcd"), (1_500, 12), p=[0.4, 0.3, 0.2, 0.1])).add_prefix("x").assign(y=rng.choice(["u", "v"], 1_500))
+    frame = (
+        pd.DataFrame(rng.choice(list("abcd"), (1_500, 12), p=[0.4, 0.3, 0.2, 0.1]))
+        .add_prefix("x")
+        .assign(y=rng.choice(["u", "v"], 1_500))
+    )
     rules = pf.mine_cars(frame, 13, 0.004, 0.6, 5, n_jobs=n_jobs)
     assert as_set(rules) == reference.rules(list(frame), rows_of(frame), 0.004, 0.6, 5)
     assert rules.texts() == pf.mine_cars(frame[::-1], 13, 0.004, 0.6, 5, n_jobs=1).texts()
@@ -66,9 +75,25 @@ def test_numbers_are_binned_by_mdlp():
 def test_rules_sort_filter_and_slice():
     rules = pf.mine_cars(pf.datasets.vote(), s=0.2)
     frame = rules.to_frame()
-    assert list(frame) == ["rule", "conditions", "prediction", "covered", "correct", "support", "confidence", "lift"]
-    chosen = frame[(frame.prediction == "democrat") & (frame.confidence >= 0.99) & (frame.conditions <= 3) & frame.rule.str.contains("crime =")]
-    found = rules.filter(prediction="democrat", min_confidence=0.99, max_conditions=3, feature="crime").sort(["lift", "support"])
+    assert list(frame) == [
+        "rule",
+        "conditions",
+        "prediction",
+        "covered",
+        "correct",
+        "support",
+        "confidence",
+        "lift",
+    ]
+    chosen = frame[
+        (frame.prediction == "democrat")
+        & (frame.confidence >= 0.99)
+        & (frame.conditions <= 3)
+        & frame.rule.str.contains("crime =")
+    ]
+    found = rules.filter(
+        prediction="democrat", min_confidence=0.99, max_conditions=3, feature="crime"
+    ).sort(["lift", "support"])
     expected = chosen.sort_values(["lift", "support"], ascending=False, kind="stable")
     assert len(found) > 5
     pd.testing.assert_frame_equal(found.to_frame(), expected.reset_index(drop=True))

@@ -15,7 +15,12 @@ def test_iris_figure_for_figure(capsys):
     iris = pf.datasets.iris()
     model = pf.OneR(pf.optbin(iris), verbose=True)
     ranking = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
-    assert ranking == [["1", "*", "Petal.Width", "96%"], ["2", "Petal.Length", "95.33%"], ["3", "Sepal.Length", "74.67%"], ["4", "Sepal.Width", "55.33%"]]
+    assert ranking == [
+        ["1", "*", "Petal.Width", "96%"],
+        ["2", "Petal.Length", "95.33%"],
+        ["3", "Sepal.Length", "74.67%"],
+        ["4", "Sepal.Width", "55.33%"],
+    ]
     assert model.summary().startswith(
         "If Petal.Width = (0.0976,0.791] then Species = setosa\n"
         "If Petal.Width = (0.791,1.63]   then Species = versicolor\n"
@@ -25,7 +30,11 @@ def test_iris_figure_for_figure(capsys):
     assert "X-squared = 266.35, df = 4, p-value < 2.2e-16" in model.summary()
     assert model.cont_table_.to_numpy().tolist() == [[50, 0, 0], [0, 48, 2], [0, 4, 46]]
     evaluation = pf.eval_model(model.predict(iris), iris)
-    assert (evaluation.accuracy, evaluation.error_rate, evaluation.error_reduction) == (0.96, 0.04, 0.94)
+    assert (evaluation.accuracy, evaluation.error_rate, evaluation.error_reduction) == (
+        0.96,
+        0.04,
+        0.94,
+    )
     assert evaluation.conf_matrix.loc["versicolor", "virginica"] == 4
 
 
@@ -34,9 +43,14 @@ def test_life_insurance():
     assert pf.OneRClassifier().fit(X[["gender"]], y).correct_instances_ == 11
     model = pf.OneRClassifier("optimal").fit(X[["age"]], y)
     assert (model.rules_.tests[0].at_most, model.correct_instances_) == (44, 12)
-    assert pf.OneRClassifier(class_ties="unused").fit(X[["card_insurance"]], y).rules_.prediction.tolist() == ["no", "yes"]
+    assert pf.OneRClassifier(class_ties="unused").fit(
+        X[["card_insurance"]], y
+    ).rules_.prediction.tolist() == ["no", "yes"]
     flipped = y.map({"no": "z", "yes": "a"})
-    assert pf.OneRClassifier().fit(X[["card_insurance"]], flipped).rules_.prediction.tolist() == ["a", "a"]
+    assert pf.OneRClassifier().fit(X[["card_insurance"]], flipped).rules_.prediction.tolist() == [
+        "a",
+        "a",
+    ]
     model = pf.OneRClassifier(class_ties="unused").fit(X[["card_insurance"]], flipped)
     assert model.rules_.prediction.tolist() == ["z", "a"]
     assert (model.classes_[model.predict_proba(X).argmax(axis=1)] == model.predict(X)).all()
@@ -46,10 +60,20 @@ def test_life_insurance():
 @pytest.mark.filterwarnings("ignore:unused levels")
 def test_recorded_results_from_r(case):
     frame, method = table(case["data"]).dropna(), case["binning"]
-    binned = pf.bin(frame, method=method) if method in ("length", "content") else pf.optbin(frame, method=method)
+    binned = (
+        pf.bin(frame, method=method)
+        if method in ("length", "content")
+        else pf.optbin(frame, method=method)
+    )
     model = pf.OneR(binned, ties_method=case["ties_method"])
-    assert (model.feature_, model.correct_instances_, model.total_instances_) == (case["feature"], case["correct"], case["total"])
-    assert model.chi2_ == pytest.approx((case["chi2"], case["df"], case["p_value"]), rel=1e-9, abs=1e-300)
+    assert (model.feature_, model.correct_instances_, model.total_instances_) == (
+        case["feature"],
+        case["correct"],
+        case["total"],
+    )
+    assert model.chi2_ == pytest.approx(
+        (case["chi2"], case["df"], case["p_value"]), rel=1e-9, abs=1e-300
+    )
     assert model.rules_.prediction.tolist() == case["classes_by_level"]
     for name, rows in case["rows_in_nonempty_bins"].items():
         assert [count for count in binned[name].value_counts(sort=False) if count] == rows
@@ -65,20 +89,33 @@ def test_matches_the_reference(n_jobs, frame, criterion):
     assert model.predict(frame).tolist() == [classes[level] for level in columns[best]]
 
 
-@given(seeds, st.sampled_from([63, 2049, 120_001]), st.sampled_from([2, 5, 40]), st.sampled_from([2, 7, 30, 300]))
+@given(
+    seeds,
+    st.sampled_from([63, 2049, 120_001]),
+    st.sampled_from([2, 5, 40]),
+    st.sampled_from([2, 7, 30, 300]),
+)
 def test_counting_by_masks_and_by_rows(n_jobs, seed, rows, classes, levels):
     rng = np.random.default_rng(seed)
     y, codes = rng.integers(0, classes, rows), rng.integers(-1, min(levels, rows // 3), rows)
     expected = np.zeros((classes, levels + 1), int)
     np.add.at(expected, (y, codes), 1)
     expected = expected[expected.any(axis=1)][:, expected.any(axis=0)]
-    for column in (pd.Categorical.from_codes(codes, range(levels)), np.where(codes < 0, np.nan, codes)):
-        model = pf.OneRClassifier(list(range(levels - 1)), merge_bins=False, n_jobs=n_jobs).fit(pd.DataFrame({"x": column}), y)
+    for column in (
+        pd.Categorical.from_codes(codes, range(levels)),
+        np.where(codes < 0, np.nan, codes),
+    ):
+        model = pf.OneRClassifier(list(range(levels - 1)), merge_bins=False, n_jobs=n_jobs).fit(
+            pd.DataFrame({"x": column}), y
+        )
         np.testing.assert_array_equal(model.cont_table_, expected)
 
 
 def test_p_values_are_compared_below_the_smallest_float():
-    weak, strong = np.repeat([0, 1, 0, 1], [9000, 1000, 1000, 9000]), np.repeat([0, 1, 2, 1], [8000, 1000, 2000, 9000])
+    weak, strong = (
+        np.repeat([0, 1, 0, 1], [9000, 1000, 1000, 9000]),
+        np.repeat([0, 1, 2, 1], [8000, 1000, 2000, 9000]),
+    )
     frame = pd.DataFrame({"weak": weak, "strong": strong, "y": np.repeat([0, 1], 10_000)})
     assert pf.OneR(frame).feature_ == "weak"
     assert pf.OneR(frame, ties_method="chi").feature_ == "strong"
@@ -86,14 +123,27 @@ def test_p_values_are_compared_below_the_smallest_float():
 
 @pytest.mark.parametrize(
     ("formula", "features"),
-    [("y ~ .", ["a", "b c", "d-e"]), ("y~a+`d-e`", ["a", "d-e"]), ("`y` ~ . - a - `b c`", ["d-e"]), ("a ~ y", ["y"])],
+    [
+        ("y ~ .", ["a", "b c", "d-e"]),
+        ("y~a+`d-e`", ["a", "d-e"]),
+        ("`y` ~ . - a - `b c`", ["d-e"]),
+        ("a ~ y", ["y"]),
+    ],
 )
 def test_formulas(formula, features):
     frame = pd.DataFrame(dict.fromkeys(["a", "b c", "y", "d-e"], (0, 1)))
     assert list(pf.OneR(formula, frame).feature_names_in_) == features
 
 
-@pytest.mark.parametrize(("formula", "message"), [("Species ~ Petal.Widht", "did you mean 'Petal.Width'"), ("Species ~", "formula"), ("Species", "formula"), ("a + b ~ .", "one target")])
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("Species ~ Petal.Widht", "did you mean 'Petal.Width'"),
+        ("Species ~", "formula"),
+        ("Species", "formula"),
+        ("a + b ~ .", "one target"),
+    ],
+)
 def test_bad_formulas(formula, message):
     with pytest.raises(ValueError, match=message):
         pf.OneR(formula, pf.datasets.iris())
@@ -107,7 +157,9 @@ def test_incomplete_rows_are_dropped_and_counted():
 
 
 def test_dropped_rows_move_no_cut():
-    frame = pd.DataFrame({"x": [*range(10), 1000], "z": ["u"] * 10 + [None], "y": list("aaaabbbbbbc")})
+    frame = pd.DataFrame(
+        {"x": [*range(10), 1000], "z": ["u"] * 10 + [None], "y": list("aaaabbbbbbc")}
+    )
     with pytest.warns(UserWarning, match="1 instance"):
         assert pf.OneR(frame).summary() == pf.OneR(frame[:10]).summary()
 
@@ -124,7 +176,12 @@ def test_unseen_levels_and_empty_bins():
     new = pd.DataFrame({"x": [50, -1e9, 1e9, None]})
     assert pf.OneR(frame).predict(new).tolist() == ["a", "a", "b", "a"]
     np.testing.assert_allclose(pf.OneR(frame).predict_proba(new)[0], [5 / 6, 1 / 6])
-    assert pf.OneRClassifier("length", unseen="missing").fit(frame, "y").predict(new).tolist() == [None, "a", "b", None]
+    assert pf.OneRClassifier("length", unseen="missing").fit(frame, "y").predict(new).tolist() == [
+        None,
+        "a",
+        "b",
+        None,
+    ]
 
 
 def test_the_text_na_is_not_missing():
@@ -142,7 +199,10 @@ def test_pandas_intervals_predict_from_raw_numbers():
 
 def test_own_cuts():
     iris = pf.datasets.iris()
-    assert pf.OneRClassifier({"Petal.Width": [0.8, 1.75]}).fit(iris, "Species").rules_.texts()[1] == "Petal.Width = (0.8,1.75]"
+    assert (
+        pf.OneRClassifier({"Petal.Width": [0.8, 1.75]}).fit(iris, "Species").rules_.texts()[1]
+        == "Petal.Width = (0.8,1.75]"
+    )
     with pytest.raises(ValueError, match="increasing"):
         pf.OneRClassifier([2, 1]).fit(iris, "Species")
 

@@ -17,7 +17,13 @@ quiet = pytest.mark.filterwarnings("ignore:no (usable )?rule")
 def objective(model, frame, lambd):
     kept = model.coef(lambd)
     codes = np.searchsorted(model.classes_, frame[model.target_])
-    return reference.objective(model.predict_proba(frame, lambd=lambd), codes, reference.matrix(frame, kept.rule), kept.weight, lambd)
+    return reference.objective(
+        model.predict_proba(frame, lambd=lambd),
+        codes,
+        reference.matrix(frame, kept.rule),
+        kept.weight,
+        lambd,
+    )
 
 
 @cases("rcar")
@@ -28,11 +34,20 @@ def test_recorded_paths_from_glmnet(case):
     model = pf.rcar(frame, frame.shape[1], case["s"], case["c"], case["maxl"])
     assert len(model.mined_rules_) == case["rules"]
     if "path" in case:
-        assert (model.path_.lambd[0], len(model.path_)) == (pytest.approx(case["lambda_max"]), case["path_length"])
+        assert (model.path_.lambd[0], len(model.path_)) == (
+            pytest.approx(case["lambda_max"]),
+            case["path_length"],
+        )
     for point in case.get("path", []):
-        assert objective(model, frame, point["lambd"]) == pytest.approx(point["objective"], rel=1e-5)
-        assert model.predict_proba(frame[:5], lambd=point["lambd"])[:, 1] == pytest.approx(point["first_probabilities"], abs=1e-3)
-        assert model.path_.dev[np.isclose(model.path_.lambd, point["lambd"])].item() == pytest.approx(point["deviance_explained"], abs=1e-3)
+        assert objective(model, frame, point["lambd"]) == pytest.approx(
+            point["objective"], rel=1e-5
+        )
+        assert model.predict_proba(frame[:5], lambd=point["lambd"])[:, 1] == pytest.approx(
+            point["first_probabilities"], abs=1e-3
+        )
+        assert model.path_.dev[
+            np.isclose(model.path_.lambd, point["lambd"])
+        ].item() == pytest.approx(point["deviance_explained"], abs=1e-3)
 
 
 @given(level_table(rows=(7, 40, 130, 700)), st.integers(0, 99))
@@ -42,27 +57,56 @@ def test_solutions_are_optimal(n_jobs, frame, step):
     assume(frame.y.nunique() > 1)
     model = pf.rcar(frame, frame.shape[1], 0.03, 0.4, 4, n_jobs=n_jobs)
     lambd = model.path_.lambd.iloc[step % len(model.path_)]
-    probabilities, codes = model.predict_proba(frame, lambd=lambd), np.searchsorted(model.classes_, frame.y)
+    probabilities, codes = (
+        model.predict_proba(frame, lambd=lambd),
+        np.searchsorted(model.classes_, frame.y),
+    )
     slack, kept = 2e-3 * lambd + 1e-9, model.coef(lambd)
-    assert (abs(reference.pulls(probabilities, codes, reference.matrix(frame, model.mined_rules_.texts()))) <= lambd + slack + 100 * slack * (lambd == 0)).all()
-    scored = np.searchsorted(model.classes_, kept.prediction) if len(model.classes_) > 2 else np.ones(len(kept), int)
-    pulls = reference.pulls(probabilities, codes, reference.matrix(frame, kept.rule))[np.arange(len(kept)), scored]
+    assert (
+        abs(
+            reference.pulls(
+                probabilities, codes, reference.matrix(frame, model.mined_rules_.texts())
+            )
+        )
+        <= lambd + slack + 100 * slack * (lambd == 0)
+    ).all()
+    scored = (
+        np.searchsorted(model.classes_, kept.prediction)
+        if len(model.classes_) > 2
+        else np.ones(len(kept), int)
+    )
+    pulls = reference.pulls(probabilities, codes, reference.matrix(frame, kept.rule))[
+        np.arange(len(kept)), scored
+    ]
     np.testing.assert_allclose(pulls, lambd * np.sign(kept.weight), atol=slack)
-    np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(codes) / len(codes), atol=slack)
+    np.testing.assert_allclose(
+        probabilities.mean(axis=0), np.bincount(codes) / len(codes), atol=slack
+    )
 
 
 @given(level_table(rows=(40, 130), columns=(2, 3)), st.sampled_from([0.003, 0.03]))
 @quiet
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:l1_ratio", "ignore:.*penalty")
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:l1_ratio", "ignore:.*penalty"
+)
 def test_no_worse_than_scikit_learn(frame, lambd):
     model = pf.rcar(frame, frame.shape[1], 0.1, 0.5, 3, lambd)
-    x, codes = reference.matrix(frame, model.mined_rules_.texts()), np.searchsorted(model.classes_, frame.y)
+    x, codes = (
+        reference.matrix(frame, model.mined_rules_.texts()),
+        np.searchsorted(model.classes_, frame.y),
+    )
     x = x[:, x.std(axis=0) > 0]
     assume(x.size and codes.any())
-    lasso = {"l1_ratio": 1} | ({"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {})
+    lasso = {"l1_ratio": 1} | (
+        {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {}
+    )
     scaled = (x - x.mean(axis=0)) / x.std(axis=0)
-    peer = LogisticRegression(C=1 / (lambd * len(x)), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, **lasso).fit(scaled, codes)
-    expected = reference.objective(peer.predict_proba(scaled), codes, scaled, abs(peer.coef_).sum(axis=0), lambd)
+    peer = LogisticRegression(
+        C=1 / (lambd * len(x)), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, **lasso
+    ).fit(scaled, codes)
+    expected = reference.objective(
+        peer.predict_proba(scaled), codes, scaled, abs(peer.coef_).sum(axis=0), lambd
+    )
     assert objective(model, frame, lambd) <= expected * (1 + 1e-5)
 
 
@@ -79,7 +123,9 @@ def test_any_penalty_along_the_path():
     assert not hasattr(path, "rules_")
     with pytest.raises(ValueError, match="lambd="):
         path.predict(vote)
-    assert objective(path, vote, 0.0123) == pytest.approx(objective(pf.rcar(vote, lambd=0.0123), vote, 0.0123), rel=1e-4)
+    assert objective(path, vote, 0.0123) == pytest.approx(
+        objective(pf.rcar(vote, lambd=0.0123), vote, 0.0123), rel=1e-4
+    )
     assert path.coef(5).empty
     assert pf.rcar(vote, lambd=[0.01, 0.1]).path_.lambd.tolist() == [0.1, 0.01]
     with pytest.warns(UserWarning, match="below the fitted path"):
@@ -102,7 +148,9 @@ def test_pure_noise_stays_near_chance():
 
 
 def test_a_rare_class():
-    frame = pd.DataFrame({"y": ["no"] * 97 + ["yes"] * 3, "x": ["a", "b"] * 48 + ["a", "mark", "mark", "mark"]})
+    frame = pd.DataFrame(
+        {"y": ["no"] * 97 + ["yes"] * 3, "x": ["a", "b"] * 48 + ["a", "mark", "mark", "mark"]}
+    )
     assert (pf.RcarClassifier().fit(frame, "y").predict(frame) == frame.y).all()
     with pytest.warns(UserWarning, match="class 'yes'"):
         pf.rcar(frame)

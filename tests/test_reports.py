@@ -26,13 +26,19 @@ def test_explain_agrees_with_predict(model):
 def test_the_default_says_why(model):
     fitted = model().fit(pd.DataFrame({"x": list("ab") * 20}), list("uv") * 20)
     reasons = fitted.explain(pd.DataFrame({"x": ["new", None]}))["explanation"].tolist()
-    assert reasons == ["default: no rule fired; x has an unseen level", "default: no rule fired; x is missing"]
+    assert reasons == [
+        "default: no rule fired; x has an unseen level",
+        "default: no rule fired; x is missing",
+    ]
 
 
 def test_the_weights_that_fired_add_up_to_the_probability():
     vote = pf.datasets.vote()
     model = pf.rcar(vote, lambd=0.02)
-    scores = [model.intercept_ + model.rules_.weight[list(fired)].sum() for fired in model.explain(vote)["rules"]]
+    scores = [
+        model.intercept_ + model.rules_.weight[list(fired)].sum()
+        for fired in model.explain(vote)["rules"]
+    ]
     np.testing.assert_allclose(1 / (1 + np.exp(-np.array(scores))), model.predict_proba(vote)[:, 1])
 
 
@@ -40,7 +46,11 @@ def test_neighbours_are_positions_in_the_training_table():
     frame = pd.DataFrame({"y": [None, "a", "a", "b", "b"], "x": [0, 1, 2, 8, 10]})
     with pytest.warns(UserWarning, match="1 instance"):
         row = pf.knn_var(frame, k_vec=[1]).explain(pd.DataFrame({"x": [9]})).iloc[0]
-    assert (sorted(row["neighbours"]), row["distances"], row["explanation"]) == ([3, 4], [1, 1], "2 of the 2 nearest rows are b")
+    assert (sorted(row["neighbours"]), row["distances"], row["explanation"]) == (
+        [3, 4],
+        [1, 1],
+        "2 of the 2 nearest rows are b",
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -57,13 +67,20 @@ def test_users_text_stays_text(model):
 
 @pytest.mark.parametrize(
     ("model", "options"),
-    [*((model, {}) for model in MODELS), (pf.RcarClassifier, {"kind": "path"}), (pf.RcarClassifier, {"kind": "weights"}), (pf.KnnVarClassifier, {"kind": "step"})],
+    [
+        *((model, {}) for model in MODELS),
+        (pf.RcarClassifier, {"kind": "path"}),
+        (pf.RcarClassifier, {"kind": "weights"}),
+        (pf.KnnVarClassifier, {"kind": "step"}),
+    ],
 )
 @pytest.mark.filterwarnings("error:constrained_layout", "ignore:no usable rule")
 @pytest.mark.parametrize("levels", [1, 90])
 def test_plots_fit_their_figure_with_long_names_and_many_levels(model, options, levels):
     codes = np.random.default_rng(0).integers(0, levels, 900)
-    X = pd.DataFrame({"a very long column name " * 5: [f"{'a long level name ' * 4}{code}" for code in codes]})
+    X = pd.DataFrame(
+        {"a very long column name " * 5: [f"{'a long level name ' * 4}{code}" for code in codes]}
+    )
     ax = model().fit(X, [f"{'a long class ' * 4}{code % 3}" for code in codes]).plot(**options)
     assert isinstance(ax, Axes)
     ax.figure.canvas.draw()
@@ -77,12 +94,16 @@ def test_compare_marks_the_smallest_close_model():
     assert result.accuracy["majority"] == pytest.approx(1 / 3)
     best = result.loc[result.accuracy.idxmax()]
     close = result[result.accuracy >= best.accuracy - best.accuracy_se - 1e-9]
-    assert result.conditions.fillna(np.inf)[result.chosen].tolist() == [close.conditions.fillna(np.inf).min()]
+    assert result.conditions.fillna(np.inf)[result.chosen].tolist() == [
+        close.conditions.fillna(np.inf).min()
+    ]
     assert len(result.plot().containers) == 7
 
 
 def test_compare_takes_other_models_and_survives_one_that_fails():
     frame = pf.datasets.iris().assign(huge=np.inf)
     with pytest.warns(UserWarning, match="knn is left out.*'huge'"):
-        result = pf.compare(frame, "Species", models={"knn": pf.KnnVarClassifier(), "dummy": DummyClassifier()})
+        result = pf.compare(
+            frame, "Species", models={"knn": pf.KnnVarClassifier(), "dummy": DummyClassifier()}
+        )
     assert result.accuracy.isna().tolist() == [False, True, False]

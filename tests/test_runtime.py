@@ -20,7 +20,13 @@ X, y = rng.normal(size=(300_000, 12)), rng.integers(0, 2, 300_000)
 
 
 def run(script, **environment):
-    return subprocess.run([sys.executable, "-c", SETUP + script], env=os.environ | environment, capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        [sys.executable, "-c", SETUP + script],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
 
 
 @posix
@@ -56,7 +62,12 @@ def test_eight_threads_predict_at_once(model):
 def test_ctrl_c_ends_a_long_fit_that_shows_progress(call):
     script = f"{SETUP}try:\n    {call}\nexcept KeyboardInterrupt:\n    print(pf.OneR(pf.datasets.iris()).feature_)"
     environment = os.environ | {"PLAINFIT_PROGRESS": "1"}
-    with subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", script],
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as child:
         try:
             # The bar is drawn only while Rust is at work.
             assert child.stderr.read(1) == b"\r"

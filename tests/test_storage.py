@@ -25,7 +25,9 @@ def observed(model, frame):
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_released_files_still_open(path):
-    rows = pd.read_csv(path.parent / "rows.csv", keep_default_na=False, na_values=[""], parse_dates=["day"])
+    rows = pd.read_csv(
+        path.parent / "rows.csv", keep_default_na=False, na_values=[""], parse_dates=["day"]
+    )
     assert observed(pf.load(path), rows) == path.with_suffix(".txt").read_text()
 
 
@@ -43,15 +45,23 @@ def test_a_new_process_gives_the_same_answers(tmp_path):
         "import json, sys, plainfit, support, test_storage\n"
         "print(json.dumps([test_storage.observed(plainfit.load(path), support.mixed()) for path in sys.argv[1:]]))"
     )
-    output = subprocess.check_output([sys.executable, "-c", script, *sorted(tmp_path.iterdir())], cwd=HERE)
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, *sorted(tmp_path.iterdir())], cwd=HERE
+    )
     assert json.loads(output) == [observed(model, frame) for model in models]
 
 
 @pytest.mark.parametrize(
     "labels",
     [
-        np.array([3, 7], np.uint8), np.array(["a", "b"]), np.array([b"a", b"b"]), np.array(["2020-01-01", "2021-01-01"], "M8[s]"),
-        pd.date_range("2020", periods=2, tz="UTC"), pd.cut([1, 2], 2), pd.period_range("2020-01", periods=2, freq="M"), np.array([1, "a"], object),
+        np.array([3, 7], np.uint8),
+        np.array(["a", "b"]),
+        np.array([b"a", b"b"]),
+        np.array(["2020-01-01", "2021-01-01"], "M8[s]"),
+        pd.date_range("2020", periods=2, tz="UTC"),
+        pd.cut([1, 2], 2),
+        pd.period_range("2020-01", periods=2, freq="M"),
+        np.array([1, "a"], object),
     ],
 )
 def test_labels_and_parameters_are_exact(labels, tmp_path):
@@ -67,7 +77,9 @@ def test_labels_and_parameters_are_exact(labels, tmp_path):
 def test_a_path_and_a_tree_are_saved_whole(tmp_path):
     vote, iris = pf.datasets.vote(), pf.datasets.iris()
     pf.rcar(vote).save(tmp_path / "path.json")
-    pd.testing.assert_frame_equal(pf.load(tmp_path / "path.json").coef(0.05), pf.rcar(vote).coef(0.05))
+    pd.testing.assert_frame_equal(
+        pf.load(tmp_path / "path.json").coef(0.05), pf.rcar(vote).coef(0.05)
+    )
     rules = pf.rules_from_tree(DecisionTreeClassifier(), iris.iloc[:, :4], iris.Species)
     rules.save(tmp_path / "tree.json")
     assert_same_model(rules, pf.load(tmp_path / "tree.json"), iris)
@@ -116,7 +128,9 @@ def test_any_damage_is_refused_or_harmless(tmp_path, data):
     source = data.draw(st.sampled_from(SAVED))
     content = bytearray(source.read_bytes())
     at = data.draw(st.integers(0, len(content) - 1))
-    content[at : at + data.draw(st.integers(0, 9))] = data.draw(st.sampled_from([b"", b"9", b"-", b"null", b"]", b"1e999", b"\xff"]))
+    content[at : at + data.draw(st.integers(0, 9))] = data.draw(
+        st.sampled_from([b"", b"9", b"-", b"null", b"]", b"1e999", b"\xff"])
+    )
     (tmp_path / "model.json").write_bytes(content)
     try:
         loaded = pf.load(tmp_path / "model.json")

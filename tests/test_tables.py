@@ -22,18 +22,26 @@ pytestmark = pytest.mark.filterwarnings("ignore:no usable rule")
 
 def chunked(frame):
     whole = pa.table(pd.concat([frame[:5], frame], ignore_index=True)).slice(5)
-    return pa.concat_tables([whole.slice(0, 3), whole.slice(3, 0), whole.slice(3, 70), whole.slice(73)])
+    return pa.concat_tables(
+        [whole.slice(0, 3), whole.slice(3, 0), whole.slice(3, 70), whole.slice(73)]
+    )
 
 
 def with_text_type(kind):
-    return lambda frame: (table := chunked(frame)).set_column(2, "colour", table["colour"].cast(kind))
+    return lambda frame: (table := chunked(frame)).set_column(
+        2, "colour", table["colour"].cast(kind)
+    )
 
 
 CONVERSIONS = {
     "polars": pl.from_pandas,
     "polars lazy": lambda frame: pl.from_pandas(frame).lazy(),
-    "polars categorical": lambda frame: pl.from_pandas(frame).cast({"colour": pl.Categorical, "day": pl.Date, "count": pl.UInt8}),
-    "polars enum": lambda frame: pl.from_pandas(frame).cast({"colour": pl.Enum(["NA", "blue", "green", "red", "unused"])}),
+    "polars categorical": lambda frame: pl.from_pandas(frame).cast(
+        {"colour": pl.Categorical, "day": pl.Date, "count": pl.UInt8}
+    ),
+    "polars enum": lambda frame: pl.from_pandas(frame).cast(
+        {"colour": pl.Enum(["NA", "blue", "green", "red", "unused"])}
+    ),
     "arrow strings": with_text_type(pa.string()),
     "arrow large strings": with_text_type(pa.large_string()),
     "arrow string views": with_text_type(pa.string_view()),
@@ -82,13 +90,20 @@ def test_every_kind_of_array_gives_one_model(model, kind):
     assert_same_model(model().fit(X, y), model().fit(ARRAYS[kind](X), y), X, ARRAYS[kind](X))
 
 
-@given(st.lists(st.text(max_size=20) | st.none(), min_size=1, max_size=12), st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]))
+@given(
+    st.lists(st.text(max_size=20) | st.none(), min_size=1, max_size=12),
+    st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]),
+)
 def test_text_is_encoded_by_value(n_jobs, values, kind):
     column = pa.array(values * 9_000, kind)
     y = np.tile(range(len(values)), 9_000)
-    model = pf.OneRClassifier(n_jobs=n_jobs).fit(pa.table({"x": pa.chunked_array([column[:1001], column[1001:]])}), y)
+    model = pf.OneRClassifier(n_jobs=n_jobs).fit(
+        pa.table({"x": pa.chunked_array([column[:1001], column[1001:]])}), y
+    )
     levels = sorted({value for value in values if value is not None}) + [None] * (None in values)
-    assert model.cont_table_.to_numpy().tolist() == [[9_000 * (value == level) for level in levels] for value in values]
+    assert model.cont_table_.to_numpy().tolist() == [
+        [9_000 * (value == level) for level in levels] for value in values
+    ]
 
 
 def test_many_levels_across_threads(n_jobs):
@@ -98,10 +113,17 @@ def test_many_levels_across_threads(n_jobs):
 
 
 @each_model
-@pytest.mark.parametrize("labels", [["no", "yes"], [3, 7], [False, True], [2.0, 5.0], [2**62, 2**62 + 1]])
-@pytest.mark.parametrize("convert", [np.array, pd.Series, pl.Series, pd.Categorical, pd.array, list])
+@pytest.mark.parametrize(
+    "labels", [["no", "yes"], [3, 7], [False, True], [2.0, 5.0], [2**62, 2**62 + 1]]
+)
+@pytest.mark.parametrize(
+    "convert", [np.array, pd.Series, pl.Series, pd.Categorical, pd.array, list]
+)
 def test_labels_come_back_as_they_went_in(model, labels, convert):
-    X, y = np.repeat([[0.0], [1.0]], 10, axis=0), [label for label in labels[::-1] for _ in range(10)]
+    X, y = (
+        np.repeat([[0.0], [1.0]], 10, axis=0),
+        [label for label in labels[::-1] for _ in range(10)],
+    )
     fitted = model().fit(X, convert(y))
     assert fitted.classes_.tolist() == labels
     assert fitted.predict(X).tolist() == y
@@ -113,8 +135,15 @@ def test_new_tables_are_matched_by_name_and_value(model):
     X, y = split(mixed())
     fitted, before = model().fit(X, y), X.copy()
     expected = fitted.predict_proba(X)
-    other = X.iloc[:, ::-1].assign(extra=[[]] * len(X), colour=pd.Categorical(X.colour, ["red", "spare", "NA", "green", "blue"]))
-    for new in (other, pl.from_pandas(other.drop(columns="extra")), X[[feature for feature in X if feature in {used.name for used in fitted._used_features()}]]):
+    other = X.iloc[:, ::-1].assign(
+        extra=[[]] * len(X),
+        colour=pd.Categorical(X.colour, ["red", "spare", "NA", "green", "blue"]),
+    )
+    for new in (
+        other,
+        pl.from_pandas(other.drop(columns="extra")),
+        X[[feature for feature in X if feature in {used.name for used in fitted._used_features()}]],
+    ):
         np.testing.assert_array_equal(fitted.predict_proba(new), expected)
     pd.testing.assert_frame_equal(X, before)
     np.testing.assert_array_equal(fitted.classes_[expected.argmax(axis=1)], fitted.predict(X))
@@ -171,16 +200,34 @@ def test_bad_tables_are_refused_with_the_cause(model, X, y, message):
 
 
 @each_model
-@pytest.mark.parametrize(("x", "y"), [([None] * 4, "abbb"), ([np.nan] * 4, "abbb"), ([1.0] * 4, "abbb"), ([1.0], "b"), ([1.0, 2.0, 3.0], "bbb")])
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        ([None] * 4, "abbb"),
+        ([np.nan] * 4, "abbb"),
+        ([1.0] * 4, "abbb"),
+        ([1.0], "b"),
+        ([1.0, 2.0, 3.0], "bbb"),
+    ],
+)
 def test_degenerate_tables_give_the_majority(model, x, y):
     X = pd.DataFrame({"x": x})
     assert set(model().fit(X, list(y)).predict(X)) == {"b"}
 
 
 CELLS = [
-    st.floats(), st.floats(width=32), st.integers(-(2**63), 2**63 - 1), st.booleans(), st.text(max_size=3),
-    st.dates(datetime.date(1700, 1, 1), datetime.date(2200, 1, 1)), st.times(),
-    st.datetimes(datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1), timezones=st.just(datetime.UTC)),
+    st.floats(),
+    st.floats(width=32),
+    st.integers(-(2**63), 2**63 - 1),
+    st.booleans(),
+    st.text(max_size=3),
+    st.dates(datetime.date(1700, 1, 1), datetime.date(2200, 1, 1)),
+    st.times(),
+    st.datetimes(
+        datetime.datetime(1700, 1, 1),
+        datetime.datetime(2200, 1, 1),
+        timezones=st.just(datetime.UTC),
+    ),
     st.timedeltas(datetime.timedelta(-999), datetime.timedelta(999)),
     st.integers(-999, 999).map(lambda cents: decimal.Decimal(cents) / 100),
 ]
@@ -190,8 +237,13 @@ CELLS = [
 def odd_tables(draw):
     rows, repeats = draw(st.integers(2, 8)), draw(st.sampled_from([1, 12]))
     kinds = draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3))
-    columns = {f"x{at}": draw(st.lists(kind | st.none(), min_size=rows, max_size=rows)) * repeats for at, kind in enumerate(kinds)}
-    make = draw(st.sampled_from([pd.DataFrame, pa.table, lambda data: pl.from_arrow(pa.table(data))]))
+    columns = {
+        f"x{at}": draw(st.lists(kind | st.none(), min_size=rows, max_size=rows)) * repeats
+        for at, kind in enumerate(kinds)
+    }
+    make = draw(
+        st.sampled_from([pd.DataFrame, pa.table, lambda data: pl.from_arrow(pa.table(data))])
+    )
     return make(columns), draw(st.lists(st.integers(0, 2), min_size=rows, max_size=rows)) * repeats
 
 
@@ -207,7 +259,9 @@ def test_odd_tables_end_in_a_whole_model_or_a_named_error(model, tmp_path, odd):
         return
     shares = fitted.predict_proba(X)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
-    np.testing.assert_array_equal(fitted.classes_[shares.argmax(axis=1)], fitted.explain(X)["prediction"])
+    np.testing.assert_array_equal(
+        fitted.classes_[shares.argmax(axis=1)], fitted.explain(X)["prediction"]
+    )
     if hasattr(fitted, "correct_instances_"):
         assert (fitted.predict(X) == y).sum() == fitted.correct_instances_
     fitted.save(tmp_path / "model.json")
@@ -215,12 +269,19 @@ def test_odd_tables_end_in_a_whole_model_or_a_named_error(model, tmp_path, odd):
 
 
 def test_the_functions_drop_unlabelled_rows_and_warn_of_unused_levels():
-    frame = pf.datasets.contact_lenses().astype({"age": pd.CategoricalDtype(["young", "pre-presbyopic", "presbyopic", "spare"])})
+    frame = pf.datasets.contact_lenses().astype(
+        {"age": pd.CategoricalDtype(["young", "pre-presbyopic", "presbyopic", "spare"])}
+    )
     holed = pd.concat([frame, frame[:2].assign(**{"contact-lenses": None})])
     for function in (pf.OneR, pf.prism, pf.cv_rcar, pf.knn_var):
         with pytest.warns(UserWarning) as caught:
             model = function(holed, target="contact-lenses")
-        assert [str(warning.message)[:13] for warning in caught][:2] == ["2 instance(s)", "unused levels"]
+        assert [str(warning.message)[:13] for warning in caught][:2] == [
+            "2 instance(s)",
+            "unused levels",
+        ]
         assert caught[0].filename == __file__
         assert len(model.predict(frame)) == 24
-    assert pf.OneRClassifier().fit(frame[["age"]], frame.astigmatism).cont_table_.columns.tolist() == ["young", "pre-presbyopic", "presbyopic"]
+    assert pf.OneRClassifier().fit(
+        frame[["age"]], frame.astigmatism
+    ).cont_table_.columns.tolist() == ["young", "pre-presbyopic", "presbyopic"]

@@ -28,7 +28,11 @@ def _binned(binner: Binner, data: Dataset, columns: Sequence[int]) -> Any:
         def recode(frame: Frame, runtime: Runtime) -> Any:
             return binner._recode(frame, runtime, kept_rows(frame, runtime), columns)
 
-        return source.map(source.names, recode, runtime) if isinstance(source, Stream) else recode(source, runtime)
+        return (
+            source.map(source.names, recode, runtime)
+            if isinstance(source, Stream)
+            else recode(source, runtime)
+        )
 
 
 def _as_table(data: Any) -> tuple[Frame | Stream, Callable[[Any], Any]]:
@@ -44,7 +48,15 @@ def _as_table(data: Any) -> tuple[Frame | Stream, Callable[[Any], Any]]:
     return as_source(data), lambda table: table
 
 
-def bin(data: Any, nbins: int = 5, labels: Sequence[str] | None = None, method: str = "length", na_omit: bool = True, *, n_jobs: int | None = None) -> Any:
+def bin(
+    data: Any,
+    nbins: int = 5,
+    labels: Sequence[str] | None = None,
+    method: str = "length",
+    na_omit: bool = True,
+    *,
+    n_jobs: int | None = None,
+) -> Any:
     """Bin every numeric column, without looking at a target.
 
     Args:
@@ -69,10 +81,25 @@ def bin(data: Any, nbins: int = 5, labels: Sequence[str] | None = None, method: 
     source, restore = _as_table(data)
     columns = range(len(source.names))
     binner = Binner(method, nbins=nbins, labels=labels, encode="labels", n_jobs=n_jobs)
-    return restore(_binned(binner, Dataset(source, columns, follows_r=True, drops_incomplete=flag("na_omit", na_omit)), columns))
+    return restore(
+        _binned(
+            binner,
+            Dataset(source, columns, follows_r=True, drops_incomplete=flag("na_omit", na_omit)),
+            columns,
+        )
+    )
 
 
-def optbin(x: Any, data: Any = None, method: str = "logreg", na_omit: bool = True, nbins: int | None = None, *, target: Hashable = None, n_jobs: int | None = None) -> Any:
+def optbin(
+    x: Any,
+    data: Any = None,
+    method: str = "logreg",
+    na_omit: bool = True,
+    nbins: int | None = None,
+    *,
+    target: Hashable = None,
+    n_jobs: int | None = None,
+) -> Any:
     """Bin every numeric feature where the classes change.
 
     Args:
@@ -92,11 +119,19 @@ def optbin(x: Any, data: Any = None, method: str = "logreg", na_omit: bool = Tru
     assert isinstance(split.target, int)
     if nbins is None and method in UNSUPERVISED:
         with running(n_jobs, "bin") as runtime:
-            nbins = max(len(Training(split, runtime, keeps_identifiers=True, quiet=True).classes), 2)
-    return _binned(Binner(method, nbins=nbins, encode="labels", n_jobs=n_jobs), split, [*split.features, split.target])
+            nbins = max(
+                len(Training(split, runtime, keeps_identifiers=True, quiet=True).classes), 2
+            )
+    return _binned(
+        Binner(method, nbins=nbins, encode="labels", n_jobs=n_jobs),
+        split,
+        [*split.features, split.target],
+    )
 
 
-def maxlevels(data: Any, maxlevels: int = 20, na_omit: bool = True, *, n_jobs: int | None = None) -> Any:
+def maxlevels(
+    data: Any, maxlevels: int = 20, na_omit: bool = True, *, n_jobs: int | None = None
+) -> Any:
     """Drop the categorical columns that have too many levels, such as names and identifiers.
 
     Args:
@@ -109,17 +144,24 @@ def maxlevels(data: Any, maxlevels: int = 20, na_omit: bool = True, *, n_jobs: i
         The same kind of table.
     """
     most, source = whole("maxlevels", maxlevels, 1), as_source(data)
-    whole_table = Dataset(source, range(len(source.names)), follows_r=True, drops_incomplete=flag("na_omit", na_omit))
+    whole_table = Dataset(
+        source, range(len(source.names)), follows_r=True, drops_incomplete=flag("na_omit", na_omit)
+    )
     with running(n_jobs, "maxlevels") as runtime:
         training = Training(whole_table, runtime, keep_codes=False, keeps_identifiers=True)
         kept_rows = training.row_filter()
         columns = [
             position
             for position, facts in enumerate(training.survey.columns)
-            if isinstance(facts, NumberFacts) or (isinstance(facts, LevelFacts) and facts.counts.any(axis=1).sum() <= most)
+            if isinstance(facts, NumberFacts)
+            or (isinstance(facts, LevelFacts) and facts.counts.any(axis=1).sum() <= most)
         ]
 
         def select(frame: Frame, runtime: Runtime) -> Any:
             return frame.rebuild(columns, {}, kept_rows(frame, runtime))
 
-        return source.map(source.names, select, runtime) if isinstance(source, Stream) else select(source, runtime)
+        return (
+            source.map(source.names, select, runtime)
+            if isinstance(source, Stream)
+            else select(source, runtime)
+        )

@@ -24,32 +24,63 @@ from ._storage import load
 from ._table.files import Files
 from ._table.frames import Frame, as_frame
 
-app = typer.Typer(help="Classifiers small enough to read.", add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    help="Classifiers small enough to read.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
-File = Annotated[str, typer.Argument(metavar="FILE", help=f"A CSV or Parquet path or glob, or one of: {', '.join(datasets.__all__)}.")]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A file written by fit --save.")]
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help=f"A CSV or Parquet path or glob, or one of: {', '.join(datasets.__all__)}.",
+    ),
+]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL.json", help="A file written by fit --save.")
+]
 Target = Annotated[str, typer.Option(metavar="NAME", help="The column to predict.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads; by default every core.")]
 
 
 def _open(
     file: str,
-    sep: Annotated[str | None, typer.Option(help="The CSV separator, if it is not detected.")] = None,
+    sep: Annotated[
+        str | None, typer.Option(help="The CSV separator, if it is not detected.")
+    ] = None,
     decimal: Annotated[str, typer.Option(help="The decimal mark.")] = ".",
     encoding: Annotated[str, typer.Option(help="utf-8, utf-16 or latin-1.")] = "utf-8",
-    na: Annotated[list[str] | None, typer.Option(help="A text that means missing; may be repeated.")] = None,
+    na: Annotated[
+        list[str] | None, typer.Option(help="A text that means missing; may be repeated.")
+    ] = None,
     skip: Annotated[int | None, typer.Option(help="Lines above the header.")] = None,
-    text: Annotated[list[str] | None, typer.Option(help="A column to read as text; may be repeated.")] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(help="A column to read as text; may be repeated.")
+    ] = None,
     date_format: Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.")] = None,
 ) -> Any:
     if file in datasets.__all__ and not os.path.isfile(file):
         return getattr(datasets, file)()
-    return Files(file, sep=sep, decimal=decimal, encoding=encoding, na=na or (), skip=skip, text=text or (), date_format=date_format)
+    return Files(
+        file,
+        sep=sep,
+        decimal=decimal,
+        encoding=encoding,
+        na=na or (),
+        skip=skip,
+        text=text or (),
+        date_format=date_format,
+    )
 
 
 def _reads_table(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options of `_open`, and passes it the table in place of the path."""
-    own, reading = inspect.signature(command), list(inspect.signature(_open).parameters.values())[1:]
+    own, reading = (
+        inspect.signature(command),
+        list(inspect.signature(_open).parameters.values())[1:],
+    )
 
     @wraps(command)
     def run(file: str, **arguments: Any) -> None:
@@ -65,7 +96,12 @@ def _check_output(path: Path | None, *inputs: Any) -> None:
     """Refuses before the work starts, and never writes over what is being read."""
     if path is not None and not path.resolve().parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
-    read = [name for source in inputs for name in getattr(source, "paths", [source]) if isinstance(name, str | Path)]
+    read = [
+        name
+        for source in inputs
+        for name in getattr(source, "paths", [source])
+        if isinstance(name, str | Path)
+    ]
     if path is not None and path.exists() and any(path.samefile(name) for name in read):
         raise ValueError(f"cannot write {path}: it is one of the inputs")
 
@@ -76,7 +112,9 @@ def fit(
     file: File,
     target: Target,
     model: Annotated[str, typer.Option(help=f"One of: {', '.join(_compare.MODELS)}.")] = "oner",
-    save: Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Where to write the model.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL.json", help="Where to write the model.")
+    ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Fit a model and print it."""
@@ -98,13 +136,19 @@ def _load_classifier(path: Path) -> Any:
 def _as_text_cell(value: Any) -> Any:
     """A leading quote keeps a spreadsheet from running a label as a formula."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula and len(value) > 1 and pd.isna(pd.to_numeric(value, errors="coerce")) else value
+    return (
+        f"'{value}"
+        if is_formula and len(value) > 1 and pd.isna(pd.to_numeric(value, errors="coerce"))
+        else value
+    )
 
 
 def _write_csv(tables: Iterator[pd.DataFrame], file: BinaryIO) -> None:
     for place, table in enumerate(tables):
         labels = table["prediction"].astype("category").map(_as_text_cell, na_action="ignore")
-        table.assign(prediction=labels).to_csv(file, header=place == 0, index=False, lineterminator="\n")
+        table.assign(prediction=labels).to_csv(
+            file, header=place == 0, index=False, lineterminator="\n"
+        )
 
 
 def _write_parquet(tables: Iterator[pd.DataFrame], file: BinaryIO, labels: list[Any]) -> None:
@@ -112,7 +156,12 @@ def _write_parquet(tables: Iterator[pd.DataFrame], file: BinaryIO, labels: list[
     from pyarrow.parquet import ParquetWriter
 
     first = next(tables)
-    schema = pa.schema([("prediction", pa.array(labels).type), *((name, pa.float64()) for name in first.columns[1:])])
+    schema = pa.schema(
+        [
+            ("prediction", pa.array(labels).type),
+            *((name, pa.float64()) for name in first.columns[1:]),
+        ]
+    )
     with ParquetWriter(file, schema) as writer:
         writer.write_table(pa.Table.from_pandas(first, schema, preserve_index=False))
         for table in tables:
@@ -124,7 +173,12 @@ def _write_parquet(tables: Iterator[pd.DataFrame], file: BinaryIO, labels: list[
 def predict(
     model: ModelFile,
     file: File,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A CSV or Parquet file; by default CSV on standard output.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A CSV or Parquet file; by default CSV on standard output."
+        ),
+    ] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     jobs: Jobs = None,
 ) -> None:
@@ -135,11 +189,21 @@ def predict(
     def tabulate(frame: Frame, runtime: Runtime) -> pd.DataFrame:
         block = fitted._block(frame, runtime)
         shares = zip(fitted.classes_, fitted._predict_proba(block).T) if proba else ()
-        return pd.DataFrame({"prediction": fitted._predict(block)} | {f"p_{label}": column for label, column in shares})
+        return pd.DataFrame(
+            {"prediction": fitted._predict(block)}
+            | {f"p_{label}": column for label, column in shares}
+        )
 
     # Standard output is filled only once every row is done, so an error leaves nothing there.
-    with running(jobs, "predict") as runtime, tempfile.TemporaryFile() if out is None else replacing(out) as draft:
-        tables = source.results(fitted._needed(source), tabulate, runtime) if isinstance(source, Files) else iter([tabulate(source, runtime)])
+    with (
+        running(jobs, "predict") as runtime,
+        tempfile.TemporaryFile() if out is None else replacing(out) as draft,
+    ):
+        tables = (
+            source.results(fitted._needed(source), tabulate, runtime)
+            if isinstance(source, Files)
+            else iter([tabulate(source, runtime)])
+        )
         if out is not None and out.suffix.lower() in (".parquet", ".pq"):
             _write_parquet(tables, draft, plain_labels(fitted.classes_))
         else:
@@ -154,24 +218,36 @@ def predict(
 def compare(
     file: File,
     target: Target,
-    model: Annotated[list[str] | None, typer.Option(help="A model to include; may be repeated. By default all.")] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="A model to include; may be repeated. By default all.")
+    ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Cross-validate every model on the same folds."""
     table = _compare.compare(file, target, models=model or None, n_jobs=jobs)
     table["chosen"] = table["chosen"].map({True: "*", False: ""})
-    print(table.round({"accuracy": 4, "accuracy_se": 4, "conditions": 1, "seconds": 3}).to_string(na_rep="-"))
+    print(
+        table.round({"accuracy": 4, "accuracy_se": 4, "conditions": 1, "seconds": 3}).to_string(
+            na_rep="-"
+        )
+    )
 
 
 @app.command()
 def sql(
     model: ModelFile,
     dialect: Annotated[str, typer.Option(help="duckdb, sqlite or postgres.")] = "duckdb",
-    probability_of: Annotated[str | None, typer.Option(metavar="CLASS", help="Give this class's probability.")] = None,
+    probability_of: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Give this class's probability.")
+    ] = None,
 ) -> None:
     """Print the model as one SQL expression."""
     fitted = _load_classifier(model)
     if not hasattr(fitted, "to_sql"):
         raise ValueError(f"{model} holds a {type(fitted).__name__}; only rule models have SQL")
     labels = {str(label): label for label in plain_labels(fitted.classes_)}
-    print(fitted.to_sql(dialect, None if probability_of is None else labels.get(probability_of, probability_of)))
+    print(
+        fitted.to_sql(
+            dialect, None if probability_of is None else labels.get(probability_of, probability_of)
+        )
+    )

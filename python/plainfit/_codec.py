@@ -35,22 +35,37 @@ class Codec:
         if isinstance(value, np.datetime64 | np.timedelta64):
             value = pd.Index([value])[0]
         value = value.item() if isinstance(value, np.generic) else value
-        if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        if (
+            value is None
+            or isinstance(value, str | int)
+            or (isinstance(value, float) and math.isfinite(value))
+        ):
             return value
         if name := self._names.get(type(value)):
-            fields = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+            fields = (
+                value._fields
+                if isinstance(value, tuple)
+                else [field.name for field in dataclasses.fields(value)]
+            )
             return {TAG: name} | {field: self.encode(getattr(value, field)) for field in fields}
         if isinstance(value, list):
             return [self.encode(item) for item in value]
         if isinstance(value, np.ndarray):
-            return {TAG: "array", "dtype": value.dtype.str, "shape": list(value.shape), "items": self._array_items(value.ravel())}
+            return {
+                TAG: "array",
+                "dtype": value.dtype.str,
+                "shape": list(value.shape),
+                "items": self._array_items(value.ravel()),
+            }
         tag, parts = self._parts(value)
         return {TAG: tag, "value": parts}
 
     def _array_items(self, values: Any) -> list[Any]:
         if values.dtype.kind in "mM":
             return values.view(np.int64).tolist()
-        is_plain = values.dtype.kind in "biuU" or (values.dtype.kind == "f" and np.isfinite(values).all())
+        is_plain = values.dtype.kind in "biuU" or (
+            values.dtype.kind == "f" and np.isfinite(values).all()
+        )
         return values.tolist() if is_plain else self.encode(values.tolist())
 
     def _parts(self, value: Any) -> tuple[str, Any]:
@@ -67,14 +82,19 @@ class Codec:
         for tag, (kind, write, _) in _SCALARS.items():
             if isinstance(value, kind):
                 return tag, write(value)
-        raise TypeError(f"a model that holds {value!r}, of type {type(value).__name__}, cannot be saved as JSON")
+        raise TypeError(
+            f"a model that holds {value!r}, of type {type(value).__name__}, cannot be saved as JSON"
+        )
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.decode(item) if isinstance(item, list | dict) else item for item in value]
         if not isinstance(value, dict):
             return value
-        tag, fields = value[TAG], {name: self.decode(field) for name, field in value.items() if name != TAG}
+        tag, fields = (
+            value[TAG],
+            {name: self.decode(field) for name, field in value.items() if name != TAG},
+        )
         if tag in self._records:
             return self._records[tag](**fields)
         if tag == "array":
@@ -92,4 +112,6 @@ def _array(dtype: str, shape: list[int], items: list[Any]) -> Any:
         raise ValueError(f"unexpected array type {dtype!r}")
     if kind.kind in "mM":
         return np.array(items, np.int64).view(kind).reshape(shape)
-    return (np.fromiter(items, object, len(items)) if kind.kind == "O" else np.array(items, kind)).reshape(shape)
+    return (
+        np.fromiter(items, object, len(items)) if kind.kind == "O" else np.array(items, kind)
+    ).reshape(shape)

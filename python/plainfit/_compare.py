@@ -81,18 +81,27 @@ def compare(
     assert isinstance(split.source, Frame)
     with running(n_jobs, "compare") as runtime:
         training = Training(split, runtime._replace(progress=None))
-        labels, columns = training.memory[1], [split.features[feature.position] for feature in training.features]
+        labels, columns = (
+            training.memory[1],
+            [split.features[feature.position] for feature in training.features],
+        )
         if training.rows < 2:
             raise ValueError("compare needs at least 2 labelled rows")
         fold_of, nfolds = assign_folds(labels, whole("nfolds", nfolds, 2), random_state)
         results: dict[str, list[Any]] = {name: [] for name in ["majority", *estimators]}
         for fold in range(nfolds):
             masks = [labels.takes_part & (fold_of != fold), labels.takes_part & (fold_of == fold)]
-            train, test = ((split.source.rebuild(columns, {}, rows), labels.codes[rows]) for rows in masks)
+            train, test = (
+                (split.source.rebuild(columns, {}, rows), labels.codes[rows]) for rows in masks
+            )
             results["majority"].append((np.mean(test[1] == np.bincount(train[1]).argmax()), 0, 0))
             for place, (name, estimator) in enumerate(estimators.items()):
                 failed = fold and np.isnan(results[name][0][0])
-                results[name].append(results[name][0] if failed else _trial(name, estimator, train, test, training.schema.classes))
+                results[name].append(
+                    results[name][0]
+                    if failed
+                    else _trial(name, estimator, train, test, training.schema.classes)
+                )
                 assert runtime.progress is not None
                 runtime.progress(fold * len(estimators) + place + 1, nfolds * len(estimators))
     return _tabulate(results)
@@ -102,10 +111,14 @@ def _estimators(models: Any, n_jobs: int | None) -> dict[str, Any]:
     if isinstance(models, Mapping):
         return dict(models)
     names = list(MODELS) if models is None else [models] if isinstance(models, str) else models
-    return {name: MODELS[option("each of models", name, list(MODELS))](n_jobs=n_jobs) for name in names}
+    return {
+        name: MODELS[option("each of models", name, list(MODELS))](n_jobs=n_jobs) for name in names
+    }
 
 
-def _trial(name: str, estimator: Any, train: tuple[Any, Array], test: tuple[Any, Array], classes: Array) -> tuple[float, float, float]:
+def _trial(
+    name: str, estimator: Any, train: tuple[Any, Array], test: tuple[Any, Array], classes: Array
+) -> tuple[float, float, float]:
     """Accuracy, conditions and seconds on one fold."""
     started = time.perf_counter()
     try:
@@ -127,5 +140,11 @@ def _tabulate(results: dict[str, list[Any]]) -> Comparison:
     is_close = accuracy >= (accuracy - errors)[np.nanargmax(accuracy)] - 1e-12
     # kNN keeps its training rows, so it counts as larger than any rules.
     chosen = np.lexsort([-accuracy, np.nan_to_num(conditions, nan=np.inf), ~is_close])[0]
-    columns = {"accuracy": accuracy, "accuracy_se": errors, "conditions": conditions, "seconds": seconds, "chosen": np.arange(len(results)) == chosen}
+    columns = {
+        "accuracy": accuracy,
+        "accuracy_se": errors,
+        "conditions": conditions,
+        "seconds": seconds,
+        "chosen": np.arange(len(results)) == chosen,
+    }
     return Comparison(columns, index=pd.Index(list(results), name="model"))

@@ -53,12 +53,22 @@ class Evaluation:
     def error_reduction(self) -> float:
         """The share of errors saved against always guessing the commonest class."""
         base_errors = self.total_instances - self._commonest
-        return (self.correct_instances - self._commonest) / base_errors if base_errors else float("nan")
+        return (
+            (self.correct_instances - self._commonest) / base_errors
+            if base_errors
+            else float("nan")
+        )
 
     @property
     def p_value(self) -> float:
         """The one-sided binomial test of being right more often than that guess."""
-        return float(bdtrc(self.correct_instances - 1, self.total_instances, self._commonest / self.total_instances))
+        return float(
+            bdtrc(
+                self.correct_instances - 1,
+                self.total_instances,
+                self._commonest / self.total_instances,
+            )
+        )
 
     def summary(self) -> Report:
         matrix, total = self.conf_matrix, self.total_instances
@@ -101,21 +111,31 @@ def eval_model(prediction: Any, actual: Any) -> Evaluation:
     if rows != others:
         raise ValueError(f"prediction has {rows} rows but actual has {others}")
     with running(None, "eval_model") as runtime:
-        predicted, true = (read_labels(frame, len(frame.names) - 1, name, runtime) for name, frame in frames.items())
+        predicted, true = (
+            read_labels(frame, len(frame.names) - 1, name, runtime)
+            for name, frame in frames.items()
+        )
         classes = sort_levels({*predicted.levels, *true.levels}) or [None]
         codes = Categorical(to_labels(predicted, classes, runtime).codes, classes)
-        (table,) = _core.count_classes(runtime, [codes.native], [NO_CUTS], to_labels(true, classes, runtime))
+        (table,) = _core.count_classes(
+            runtime, [codes.native], [NO_CUTS], to_labels(true, classes, runtime)
+        )
     counts = table.reshape(-1, len(classes)).astype(np.int64)
     if not counts.any():
         raise ValueError("actual holds no label to compare with")
     if dropped := rows - int(counts.sum()):
         warn(f"{dropped} instance(s) removed due to a missing actual label")
     if counts[:-1].any() and not np.trace(counts) and _kinds(predicted) != _kinds(true):
-        raise ValueError(f"prediction and actual hold different kinds of label, such as {predicted.levels[0]!r} and {true.levels[0]!r}")
+        raise ValueError(
+            f"prediction and actual hold different kinds of label, such as {predicted.levels[0]!r} and {true.levels[0]!r}"
+        )
     used = np.flatnonzero(counts[:-1].any(axis=1) | counts.any(axis=0))
     shown = np.append(used, len(classes)) if counts[-1].any() else used
     labels = [*classes, MISSING_LABEL]
-    index, columns = (pd.Index([labels[at] for at in places], name=name) for places, name in ((shown, "Prediction"), (used, "Actual")))
+    index, columns = (
+        pd.Index([labels[at] for at in places], name=name)
+        for places, name in ((shown, "Prediction"), (used, "Actual"))
+    )
     return Evaluation(pd.DataFrame(counts[np.ix_(shown, used)], index, columns))
 
 

@@ -17,7 +17,9 @@ def _terms(side: str, formula: str) -> list[tuple[str, str, bool]]:
     while place < len(side) or not terms:
         match = _TERM.match(side, place)
         if match is None or (terms and not match[1]):
-            raise ValueError(f"cannot read the formula {formula!r}; write it like 'y ~ a + `b c`' or 'y ~ . - id'")
+            raise ValueError(
+                f"cannot read the formula {formula!r}; write it like 'y ~ a + `b c`' or 'y ~ . - id'"
+            )
         terms.append((match[1], match[2] or match[3], bool(match[2])))
         place = match.end()
     return terms
@@ -33,11 +35,22 @@ def parse_formula(formula: str, names: Sequence[Hashable]) -> tuple[int, list[in
     target, features = find_column(left[0][1], spelled), dict[int, None]()
     for sign, name, is_quoted in _terms(sides[2], formula):
         named = range(len(names)) if name == "." and not is_quoted else [find_column(name, spelled)]
-        features = {at: None for at in features if at not in named} if sign == "-" else features | dict.fromkeys(named)
+        features = (
+            {at: None for at in features if at not in named}
+            if sign == "-"
+            else features | dict.fromkeys(named)
+        )
     return target, [position for position in features if position != target]
 
 
-def split_table(x: Any, data: Any = None, target: Hashable = None, *, y_rank: Any = None, drops_incomplete: bool = False) -> Dataset:
+def split_table(
+    x: Any,
+    data: Any = None,
+    target: Hashable = None,
+    *,
+    y_rank: Any = None,
+    drops_incomplete: bool = False,
+) -> Dataset:
     """`x` is a table, or a formula over `data`. The target is `target`, else column number
     `y_rank` counted from 1, else the last."""
     if data is not None and not isinstance(x, str):
@@ -56,4 +69,11 @@ def split_table(x: Any, data: Any = None, target: Hashable = None, *, y_rank: An
         rank = len(names) if y_rank is None else whole("y_rank", y_rank, 1, len(names))
         position = rank - 1 if target is None else find_column(target, names)
         features = [other for other in range(len(names)) if other != position]
-    return Dataset(source, features, names[position], position, follows_r=True, drops_incomplete=drops_incomplete)
+    return Dataset(
+        source,
+        features,
+        names[position],
+        position,
+        follows_r=True,
+        drops_incomplete=drops_incomplete,
+    )

@@ -26,7 +26,15 @@ from ._table.target import ContinuousTargetError
 from ._table.training import Training
 
 
-def OneR(x: Any, data: Any = None, ties_method: str = "first", verbose: bool = False, *, target: Hashable = None, n_jobs: int | None = None) -> OneRClassifier:
+def OneR(
+    x: Any,
+    data: Any = None,
+    ties_method: str = "first",
+    verbose: bool = False,
+    *,
+    target: Hashable = None,
+    n_jobs: int | None = None,
+) -> OneRClassifier:
     """Find the one feature that predicts the target best.
 
     Numbers, and a target with fractions, are binned into five equal widths. Incomplete rows are
@@ -49,7 +57,9 @@ def OneR(x: Any, data: Any = None, ties_method: str = "first", verbose: bool = F
         144 of 150 instances classified correctly (96%)
     """
     ties_method = abbreviated("ties_method", ties_method, TIES_METHODS)
-    model = OneRClassifier("length", criterion="accuracy", ties_method=ties_method, merge_bins=False, n_jobs=n_jobs)
+    model = OneRClassifier(
+        "length", criterion="accuracy", ties_method=ties_method, merge_bins=False, n_jobs=n_jobs
+    )
     split = split_table(x, data, target, drops_incomplete=True)
     try:
         model.fit(split, None)
@@ -65,7 +75,9 @@ def _bin_target(split: Dataset, n_jobs: int | None) -> tuple[Feature, Bins]:
     table = replace(split, features=[*split.features, split.target], target=None)
     with running(n_jobs, "bin") as runtime:
         binning = Binning.checked("method", "length")
-        training = Training(table, runtime, binning, keep_codes=False, keeps_identifiers=True, quiet=True)
+        training = Training(
+            table, runtime, binning, keep_codes=False, keeps_identifiers=True, quiet=True
+        )
         return list(training.find_bins().items())[-1]
 
 
@@ -98,7 +110,9 @@ def prism(
     ).fit(split_table(x, data, target), None)
 
 
-def rules_from_tree(tree: Any, X: Any, y: Any, prune: str | None = None, *, n_jobs: int | None = None) -> TreeRulesClassifier:
+def rules_from_tree(
+    tree: Any, X: Any, y: Any, prune: str | None = None, *, n_jobs: int | None = None
+) -> TreeRulesClassifier:
     """Turn a fitted `OneRTreeClassifier` or scikit-learn tree into rules, one for each leaf.
 
     Args:
@@ -108,10 +122,22 @@ def rules_from_tree(tree: Any, X: Any, y: Any, prune: str | None = None, *, n_jo
         prune: None to predict exactly as the tree does; or "pessimistic" or "chisq".
         n_jobs: Threads; None means every core.
     """
-    return TreeRulesClassifier(tree, prune=abbreviated("prune", prune, PRUNINGS), n_jobs=n_jobs).fit(X, y)
+    return TreeRulesClassifier(
+        tree, prune=abbreviated("prune", prune, PRUNINGS), n_jobs=n_jobs
+    ).fit(X, y)
 
 
-def mine_cars(data: Any, y_rank: int = 1, s: float = 0.3, c: float = 0.7, maxl: int = 6, *, max_rules: int = MAX_RULES, target: Hashable = None, n_jobs: int | None = None) -> Rules:
+def mine_cars(
+    data: Any,
+    y_rank: int = 1,
+    s: float = 0.3,
+    c: float = 0.7,
+    maxl: int = 6,
+    *,
+    max_rules: int = MAX_RULES,
+    target: Hashable = None,
+    n_jobs: int | None = None,
+) -> Rules:
     """Mine every class association rule that has enough support and confidence.
 
     Numbers are binned by "mdlp". A missing cell gives no condition, and its row stays.
@@ -128,7 +154,9 @@ def mine_cars(data: Any, y_rank: int = 1, s: float = 0.3, c: float = 0.7, maxl: 
     """
     settings = Mining.checked(_given(s), c, maxl, max_rules)
     with running(n_jobs, "mine_cars") as runtime:
-        training = Training(split_table(data, None, target, y_rank=y_rank), runtime, Binning("mdlp"))
+        training = Training(
+            split_table(data, None, target, y_rank=y_rank), runtime, Binning("mdlp")
+        )
         return Miner(training, settings).mine(by_counts=not training.is_in_memory)
 
 
@@ -136,23 +164,56 @@ def _given(s: float | None) -> float:
     return float("nan") if s is None else s
 
 
-def rcar(data: Any, y_rank: int = 1, s: float = 0.3, c: float = 0.7, maxl: int = 6, lambd: Any = None, *, max_rules: int = MAX_RULES, target: Hashable = None, n_jobs: int | None = None) -> RcarClassifier:
+def rcar(
+    data: Any,
+    y_rank: int = 1,
+    s: float = 0.3,
+    c: float = 0.7,
+    maxl: int = 6,
+    lambd: Any = None,
+    *,
+    max_rules: int = MAX_RULES,
+    target: Hashable = None,
+    n_jobs: int | None = None,
+) -> RcarClassifier:
     """Mine rules as `mine_cars` does, and fit a lasso logistic path on them.
 
     `lambd` is one penalty, several, or None for the default grid of up to 100.
     """
-    model = RcarClassifier(s, c, maxl, lambd, select="errors", max_rules=max_rules, missing_items=False, n_jobs=n_jobs)
+    model = RcarClassifier(
+        s, c, maxl, lambd, select="errors", max_rules=max_rules, missing_items=False, n_jobs=n_jobs
+    )
     return model.fit(split_table(data, None, target, y_rank=y_rank), None)
 
 
 def cv_rcar(
-    data: Any, y_rank: int = 1, s: float = 0.3, c: float = 0.7, maxl: int = 6, nfolds: int = 10, random_state: Any = 0, *, max_rules: int = MAX_RULES, target: Hashable = None, n_jobs: int | None = None
+    data: Any,
+    y_rank: int = 1,
+    s: float = 0.3,
+    c: float = 0.7,
+    maxl: int = 6,
+    nfolds: int = 10,
+    random_state: Any = 0,
+    *,
+    max_rules: int = MAX_RULES,
+    target: Hashable = None,
+    n_jobs: int | None = None,
 ) -> RcarClassifier:
     """`rcar` at the largest penalty with the fewest errors over stratified folds.
 
     Each fold bins and mines on its own training rows.
     """
-    model = RcarClassifier(s, c, maxl, nfolds=nfolds, select="errors", max_rules=max_rules, missing_items=False, random_state=random_state, n_jobs=n_jobs)
+    model = RcarClassifier(
+        s,
+        c,
+        maxl,
+        nfolds=nfolds,
+        select="errors",
+        max_rules=max_rules,
+        missing_items=False,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
     return model.fit(split_table(data, None, target, y_rank=y_rank), None)
 
 
@@ -188,15 +249,34 @@ def knn_var(
             client is used if there is one.
     """
     flag("use_big", use_big)
-    model = KnnVarClassifier(k_vec, scaling=scaling, backward=backward, max_steps=max_steps, return_all_rates=return_all_rates, verbose=verbose, n_jobs=n_jobs)
+    model = KnnVarClassifier(
+        k_vec,
+        scaling=scaling,
+        backward=backward,
+        max_steps=max_steps,
+        return_all_rates=return_all_rates,
+        verbose=verbose,
+        n_jobs=n_jobs,
+    )
     split = split_table(train, None, target, y_rank=1)
-    model.fit(split, None, client=_current_client() if client is None and is_dask(train) else client)
+    model.fit(
+        split, None, client=_current_client() if client is None and is_dask(train) else client
+    )
     if test is not None and not theyre_the_same:
         tested = split_table(test, None, split.target_name, y_rank=1).in_memory()
         model._fitted = replace(model._state, test_rate=_error_rate(model, tested))
     if save_call:
-        arguments = {"k_vec": k_vec, "scaling": scaling, "backward": backward, "max_steps": max_steps, "target": split.target_name}
-        model._fitted = replace(model._state, call=f"knn_var({', '.join(f'{name}={value!r}' for name, value in arguments.items())})")
+        arguments = {
+            "k_vec": k_vec,
+            "scaling": scaling,
+            "backward": backward,
+            "max_steps": max_steps,
+            "target": split.target_name,
+        }
+        model._fitted = replace(
+            model._state,
+            call=f"knn_var({', '.join(f'{name}={value!r}' for name, value in arguments.items())})",
+        )
     return model
 
 
@@ -210,5 +290,7 @@ def _current_client() -> Any:
 
 
 def _error_rate(model: KnnVarClassifier, tested: Dataset) -> float:
-    features, actual = (tested.source.rebuild(columns, {}, None) for columns in (tested.features, [tested.target]))  # type: ignore[union-attr,list-item]
+    features, actual = (
+        tested.source.rebuild(columns, {}, None) for columns in (tested.features, [tested.target])
+    )  # type: ignore[union-attr,list-item]
     return eval_model(model.predict(features), actual).error_rate

@@ -34,18 +34,35 @@ def aligned(rows: Sequence[Sequence[Any]], left: int = 1) -> str:
     cells = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells)]
     lines = (
-        "  ".join(cell.ljust(width) if place < left else cell.rjust(width) for place, (cell, width) in enumerate(zip(row, widths)))
+        "  ".join(
+            cell.ljust(width) if place < left else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths))
+        )
         for row in cells
     )
     return "\n".join(line.rstrip() for line in lines)
 
 
-def with_margins(corner: str, rows: Sequence[Any], columns: Sequence[Any], table: Array, cell: str = "{}", *, stars: bool = False) -> str:
+def with_margins(
+    corner: str,
+    rows: Sequence[Any],
+    columns: Sequence[Any],
+    table: Array,
+    cell: str = "{}",
+    *,
+    stars: bool = False,
+) -> str:
     """A table with its sums. `stars` marks the largest value in each column."""
     largest = table.argmax(axis=0)
     lines = [[corner, *columns, "Sum"]]
     for place, (label, values) in enumerate(zip(rows, table)):
         marks = ["* " if stars and best == place else "" for best in largest]
-        lines.append([label, *(mark + cell.format(value) for mark, value in zip(marks, values)), cell.format(values.sum())])
+        lines.append(
+            [
+                label,
+                *(mark + cell.format(value) for mark, value in zip(marks, values)),
+                cell.format(values.sum()),
+            ]
+        )
     lines.append(["Sum", *map(cell.format, table.sum(axis=0)), cell.format(table.sum())])
     return aligned(lines)

@@ -11,7 +11,19 @@ import numpy as np
 from . import _core
 from ._atomic import replacing
 from ._codec import Codec
-from ._models import binner, first_match, knn, knn_tree, lasso, neighbours, nodes, oner, prism, rcar, trees
+from ._models import (
+    binner,
+    first_match,
+    knn,
+    knn_tree,
+    lasso,
+    neighbours,
+    nodes,
+    oner,
+    prism,
+    rcar,
+    trees,
+)
 from ._models.base import Estimator
 from ._rules.conditions import Condition
 from ._rules.rules import Rules
@@ -35,10 +47,23 @@ _MODELS: dict[str, tuple[type[Estimator[Any]], type]] = {
     "TreeRulesClassifier": (trees.TreeRulesClassifier, first_match.RuleList),
 }
 _PARTS = [
-    Schema, Feature, Bins, Condition, Rules, binner.BinnedColumn, oner.ChiSquared, nodes.Tree, nodes.Node,
-    lasso.Path, lasso.Validation, neighbours.Axis, neighbours.Neighbours,
+    Schema,
+    Feature,
+    Bins,
+    Condition,
+    Rules,
+    binner.BinnedColumn,
+    oner.ChiSquared,
+    nodes.Tree,
+    nodes.Node,
+    lasso.Path,
+    lasso.Validation,
+    neighbours.Axis,
+    neighbours.Neighbours,
 ]
-_CODEC = Codec({record.__name__: record for record in [*_PARTS, *(state for _, state in _MODELS.values())]})
+_CODEC = Codec(
+    {record.__name__: record for record in [*_PARTS, *(state for _, state in _MODELS.values())]}
+)
 
 
 def _checksum(content: dict[str, Any]) -> str:
@@ -49,16 +74,30 @@ def _checksum(content: dict[str, Any]) -> str:
 def _saved_parameters(model: Estimator[Any], kind: type[Estimator[Any]]) -> dict[str, Any]:
     """Objects that only served the fit are left out: a source tree, a random generator."""
     parameters = {name: getattr(model, name) for name in kind._get_param_names()}
-    return {name: None if name == "tree" or isinstance(value, np.random.RandomState) else value for name, value in parameters.items()}
+    return {
+        name: None if name == "tree" or isinstance(value, np.random.RandomState) else value
+        for name, value in parameters.items()
+    }
 
 
 def save(model: Estimator[Any], path: str | os.PathLike[str]) -> None:
-    name, kind = next((name, kind) for name, (kind, _) in _MODELS.items() if isinstance(model, kind))
-    parameters = {key: _CODEC.encode(value) for key, value in _saved_parameters(model, kind).items()}
+    name, kind = next(
+        (name, kind) for name, (kind, _) in _MODELS.items() if isinstance(model, kind)
+    )
+    parameters = {
+        key: _CODEC.encode(value) for key, value in _saved_parameters(model, kind).items()
+    }
     content = {"model": name, "parameters": parameters, "state": _CODEC.encode(model._state)}
-    header = {"format": FORMAT, "format_version": VERSION, "written_by": _core.__version__, "sha256": _checksum(content)}
+    header = {
+        "format": FORMAT,
+        "format_version": VERSION,
+        "written_by": _core.__version__,
+        "sha256": _checksum(content),
+    }
     with replacing(path) as file:
-        file.write(json.dumps(header | content, separators=(",", ":"), allow_nan=False).encode() + b"\n")
+        file.write(
+            json.dumps(header | content, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -70,15 +109,26 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a whole plainfit model file: it is truncated, or not JSON ({error})") from error
+        raise ValueError(
+            f"{path} is not a whole plainfit model file: it is truncated, or not JSON ({error})"
+        ) from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a plainfit model file")
     version = document.get("format_version")
     if isinstance(version, int) and version > VERSION:
-        raise ValueError(f"{path} has format version {version}, which is newer than this plainfit reads ({VERSION}); upgrade plainfit")
+        raise ValueError(
+            f"{path} has format version {version}, which is newer than this plainfit reads ({VERSION}); upgrade plainfit"
+        )
     try:
         return _restore(document)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, AttributeError) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+        RecursionError,
+        AttributeError,
+    ) as error:
         raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from error
 
 

@@ -27,7 +27,9 @@ def rounded(points, x):
     slack = min(0.02, len(x) ** -0.5)
 
     def one(before, cut, after):
-        return shortest(cut, lambda short: abs(short - cut) <= slack * min(cut - before, after - cut))
+        return shortest(
+            cut, lambda short: abs(short - cut) <= slack * min(cut - before, after - cut)
+        )
 
     return sorted({one(*around) for around in zip(edges, edges[1:], edges[2:])})
 
@@ -77,8 +79,13 @@ def even_odds(low, high):
     x, y = np.array(low + high) - origin, np.repeat([0.0, 1.0], [len(low), len(high)])
     predictor, previous = (2 * y - 1) * math.log(3), math.inf
     for _ in range(25):
-        odds = np.where(abs(predictor) > 30, epsilon ** -np.sign(predictor), np.exp(predictor.clip(-30, 30)))
-        p, derivative = odds / (1 + odds), np.where(abs(predictor) > 30, epsilon, odds / (1 + odds) ** 2)
+        odds = np.where(
+            abs(predictor) > 30, epsilon ** -np.sign(predictor), np.exp(predictor.clip(-30, 30))
+        )
+        p, derivative = (
+            odds / (1 + odds),
+            np.where(abs(predictor) > 30, epsilon, odds / (1 + odds) ** 2),
+        )
         deviance = -2 * np.log(np.where(y, p, 1 - p)).sum()
         if abs(deviance - previous) / (deviance + 0.1) < 1e-8:
             break
@@ -94,7 +101,13 @@ def logreg(x, y, bins):
     return [even_odds(low, high) for low, high in class_pairs(x, y)]
 
 
-POINTS = {"length": length, "content": content, "clusters": clusters, "naive": naive, "logreg": logreg}
+POINTS = {
+    "length": length,
+    "content": content,
+    "clusters": clusters,
+    "naive": naive,
+    "logreg": logreg,
+}
 
 
 def tally(x, y):
@@ -143,7 +156,9 @@ def mdlp(x, y):
             return []
         below, above = values[:place], values[place:]
         price = math.log(whole.total() - 1) + math.log(3 ** len(whole) - 2) - description(whole)
-        if information(whole) - cost <= price + description(total(below)) + description(total(above)):
+        if information(whole) - cost <= price + description(total(below)) + description(
+            total(above)
+        ):
             return []
         return [*divide(below), (below[-1][0], above[0][0]), *divide(above)]
 
@@ -162,7 +177,11 @@ def holte(x, y, min_bucket=6):
             buckets.append({"low": value, "counts": Counter()})
         buckets[-1]["counts"].update(counts)
         buckets[-1]["high"] = value
-    return [(a["high"], b["low"]) for a, b in pairwise(buckets) if majority(a["counts"]) != majority(b["counts"])]
+    return [
+        (a["high"], b["low"])
+        for a, b in pairwise(buckets)
+        if majority(a["counts"]) != majority(b["counts"])
+    ]
 
 
 def optimal(x, y, bins):
@@ -170,6 +189,9 @@ def optimal(x, y, bins):
     best = [dict.fromkeys(set(y), 0) for _ in range(bins)]
     for _, counts in tally(x, y):
         tops = [0, *(max(layer.values()) for layer in best)]
-        best = [{label: max(right, top) + counts[label] for label, right in layer.items()} for layer, top in zip(best, tops)]
+        best = [
+            {label: max(right, top) + counts[label] for label, right in layer.items()}
+            for layer, top in zip(best, tops)
+        ]
     tops = [max(layer.values()) for layer in best]
     return tops[-1], tops.index(tops[-1])

@@ -11,7 +11,9 @@ def tests_of(column, values):
     levels = sorted({value for value in values if value is not None})
     if all(isinstance(level, str) for level in levels):
         return [(column, "=", level) for level in levels] + [(column, "missing", None)]
-    return [(column, sign, cut) for cut in in_gaps(pairwise(levels)) for sign in ("<=", ">")] + [(column, "missing", None)]
+    return [(column, sign, cut) for cut in in_gaps(pairwise(levels)) for sign in ("<=", ">")] + [
+        (column, "missing", None)
+    ]
 
 
 def passes(row, test):
@@ -43,14 +45,20 @@ def merit(criterion, part, whole):
 
 def wilson(right, rows, z=1.6448536269514722):
     rate = 1 - right / rows
-    return (rate + z * z / (2 * rows) + z * math.sqrt(rate * (1 - rate) / rows + (z / rows) ** 2 / 4)) / (1 + z * z / rows)
+    return (
+        rate + z * z / (2 * rows) + z * math.sqrt(rate * (1 - rate) / rows + (z / rows) ** 2 / 4)
+    ) / (1 + z * z / rows)
 
 
 def pruned(rule, rows, label, prune):
     for place in reversed(range(len(rule))):
         rest = rule[:place] + rule[place + 1 :]
         full, short = counts(covered(rows, rule), label), counts(covered(rows, rest), label)
-        if wilson(*short) <= wilson(*full) if prune == "pessimistic" else abs(chi_squared(full, short)) < 3.841458820694124:
+        if (
+            wilson(*short) <= wilson(*full)
+            if prune == "pessimistic"
+            else abs(chi_squared(full, short)) < 3.841458820694124
+        ):
             return pruned(rest, rows, label, prune)
     return rule
 
@@ -63,7 +71,9 @@ def grow(rows, label, tests, criterion):
             part = counts(covered(rows, [test]), label)
             # A test that every row passes may be used once for each text column.
             is_text = all(other[1] in ("=", "missing") for other in tests if other[0] == test[0])
-            if part[0] and (part[1] < whole[1] or (is_text and all(used[0] != test[0] for used in rule))):
+            if part[0] and (
+                part[1] < whole[1] or (is_text and all(used[0] != test[0] for used in rule))
+            ):
                 options.append(((round(merit(criterion, part, whole), 10), part[0]), test))
         if not options:
             break
@@ -75,7 +85,11 @@ def grow(rows, label, tests, criterion):
 
 def prism(rows, criterion, prune):
     """Rules as (tests, class). The class is last in each row."""
-    tests = [test for column, values in enumerate(list(zip(*rows))[:-1]) for test in tests_of(column, values)]
+    tests = [
+        test
+        for column, values in enumerate(list(zip(*rows))[:-1])
+        for test in tests_of(column, values)
+    ]
     rules = []
     for label in sorted({row[-1] for row in rows}):
         left = rows
@@ -105,8 +119,14 @@ def predict(rules, rows, row):
 def tree_predict(rows, row, criterion, depth):
     """The 1R tree on text columns, followed down for one of its training rows."""
     *columns, y = map(list, zip(*rows))
-    scores = {at: round(score(column, y, criterion), 8) for at, column in enumerate(columns) if len(set(column)) > 1}
+    scores = {
+        at: round(score(column, y, criterion), 8)
+        for at, column in enumerate(columns)
+        if len(set(column)) > 1
+    }
     if not depth or not scores or len(set(y)) == 1:
         return majority(Counter(y))
     best = max(scores, key=scores.get)
-    return tree_predict([other for other in rows if other[best] == row[best]], row, criterion, depth - 1)
+    return tree_predict(
+        [other for other in rows if other[best] == row[best]], row, criterion, depth - 1
+    )

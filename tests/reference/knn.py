@@ -37,13 +37,17 @@ def search(columns, y, ks, scaling, backward, max_steps=-1):
     def score(chosen):
         if not chosen:
             return len(y) - np.bincount(y).max(), min(ks)
-        return min(((left_out(sum(parts[at] for at in sorted(chosen)), y, k) != y).sum(), k) for k in ks)
+        return min(
+            ((left_out(sum(parts[at] for at in sorted(chosen)), y, k) != y).sum(), k) for k in ks
+        )
 
     every = set(range(len(columns)))
     chosen = every if backward else set()
     best = score(chosen)
     while max_steps and (moves := sorted(chosen if backward else every - chosen)):
-        found, move = min(((score(chosen ^ {move}), move) for move in moves), key=lambda pair: pair[0][0])
+        found, move = min(
+            ((score(chosen ^ {move}), move) for move in moves), key=lambda pair: pair[0][0]
+        )
         if found[0] > best[0] or (found[0] == best[0] and not backward):
             break
         chosen, best, max_steps = chosen ^ {move}, found, max_steps - 1

@@ -16,7 +16,9 @@ def left_out_correct(column, y):
     right = 0
     for row, (level, label) in enumerate(zip(column, y)):
         others, labels = column[:row] + column[row + 1 :], y[:row] + y[row + 1 :]
-        right += label == majority(by_level(others, labels).get(level) or Counter(labels) or {label: 1})
+        right += label == majority(
+            by_level(others, labels).get(level) or Counter(labels) or {label: 1}
+        )
     return right
 
 

@@ -43,7 +43,9 @@ class Estimator(BaseEstimator, Generic[S]):
     @property
     def _state(self) -> S:
         if "_fitted" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
         return vars(self)["_fitted"]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -73,7 +75,9 @@ class Estimator(BaseEstimator, Generic[S]):
     def feature_names_in_(self) -> Array:
         schema = self._state.schema
         if not (schema.is_named and all(isinstance(name, str) for name in schema.names)):
-            raise AttributeError("feature_names_in_ exists only after a fit on columns named by strings")
+            raise AttributeError(
+                "feature_names_in_ exists only after a fit on columns named by strings"
+            )
         return np.array(schema.names, object)
 
     def _feature_names_out(self, input_features: Any) -> Array:
@@ -82,7 +86,9 @@ class Estimator(BaseEstimator, Generic[S]):
             return names
         given = np.asarray(input_features, object)
         if len(given) != len(names):
-            raise ValueError(f"input_features should have length equal to number of features ({len(names)}), got {len(given)}")
+            raise ValueError(
+                f"input_features should have length equal to number of features ({len(names)}), got {len(given)}"
+            )
         if hasattr(self, "feature_names_in_") and (given != names).any():
             raise ValueError("input_features is not equal to feature_names_in_")
         return given
@@ -92,7 +98,12 @@ class Estimator(BaseEstimator, Generic[S]):
         schema, features = self._state.schema, self._used_features()
         if schema.is_named and source.is_named:
             places = {name: place for place, name in enumerate(source.names)}
-            return {f.position: places[f.name] if f.name in places else find_column(f.name, source.names) for f in features}
+            return {
+                f.position: places[f.name]
+                if f.name in places
+                else find_column(f.name, source.names)
+                for f in features
+            }
         if len(source.names) != len(schema.names):
             raise ValueError(
                 f"X has {len(source.names)} features, but {type(self).__name__} is expecting "
@@ -106,7 +117,9 @@ class Estimator(BaseEstimator, Generic[S]):
     def _needed(self, source: Stream) -> list[Hashable]:
         """The columns to read from a stream."""
         places = self._locate(source)
-        source.expect_text([source.names[places[f.position]] for f in self._used_features() if not f.is_numeric])
+        source.expect_text(
+            [source.names[places[f.position]] for f in self._used_features() if not f.is_numeric]
+        )
         if not self._state.schema.is_named:
             return source.names
         return [source.names[place] for place in sorted(places.values()) or [0]]
@@ -131,7 +144,9 @@ class Classifier(ClassifierMixin, Estimator[S]):
     def _labelled(self, X: Any, y: Any) -> Dataset:
         data = Dataset.of(X, y)
         if data.target is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         return data
 
     @property
@@ -166,7 +181,11 @@ class Classifier(ClassifierMixin, Estimator[S]):
             result, index = on_frame(frame, runtime), frame.native.index
             if isinstance(result, pd.DataFrame):
                 return result
-            return pd.Series(result, index, result.dtype, name) if result.ndim == 1 else pd.DataFrame(result, index, classes)
+            return (
+                pd.Series(result, index, result.dtype, name)
+                if result.ndim == 1
+                else pd.DataFrame(result, index, classes)
+            )
 
         name, classes, is_dask = self.target_, self.classes_, isinstance(source, DaskStream)
         with running(self.n_jobs, "predict") as runtime:
@@ -174,8 +193,14 @@ class Classifier(ClassifierMixin, Estimator[S]):
                 return on_frame(source, runtime)
             if is_dask:
                 return source.map(self._needed(source), on_partition, runtime)
-            parts = source.fold(self._needed(source), lambda *block: [on_frame(*block)], list.__add__, runtime)
-        return pd.concat(parts, ignore_index=True) if isinstance(parts[0], pd.DataFrame) else np.concatenate(parts)
+            parts = source.fold(
+                self._needed(source), lambda *block: [on_frame(*block)], list.__add__, runtime
+            )
+        return (
+            pd.concat(parts, ignore_index=True)
+            if isinstance(parts[0], pd.DataFrame)
+            else np.concatenate(parts)
+        )
 
     def predict(self, X: Any) -> Any:
         """The class of each row, as an array of the training labels; lazy for a Dask frame.

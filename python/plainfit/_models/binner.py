@@ -99,12 +99,23 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         binning = Binning.checked("method", self.method, self.nbins, self.min_bucket)
         option("encode", self.encode, ("auto", "labels", "ordinal"))
         if self._is_supervised and data.target is None:
-            raise ValueError(f"Binner with method={self.method!r} requires y to be passed, but the target y is None")
-        return Training(data if self._is_supervised or data.follows_r else replace(data, target=None), runtime, binning, keep_codes=False, keeps_identifiers=True)
+            raise ValueError(
+                f"Binner with method={self.method!r} requires y to be passed, but the target y is None"
+            )
+        return Training(
+            data if self._is_supervised or data.follows_r else replace(data, target=None),
+            runtime,
+            binning,
+            keep_codes=False,
+            keeps_identifiers=True,
+        )
 
     def _learn_from(self, training: Training) -> BinnerFit:
         found = training.find_bins().items()
-        columns = (BinnedColumn(feature, bins, self._labels(feature, bins), training.has_gaps(feature)) for feature, bins in found)
+        columns = (
+            BinnedColumn(feature, bins, self._labels(feature, bins), training.has_gaps(feature))
+            for feature, bins in found
+        )
         return BinnerFit(training.schema, tuple(columns))
 
     def _labels(self, feature: Feature, bins: Bins) -> list[str]:
@@ -113,8 +124,13 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         labels = [] if isinstance(self.labels, str) else [str(label) for label in self.labels]
         if len(labels) > len(bins.cuts) + 1 and bins.values is not None:
             return bins.labels(feature)
-        if len({*labels} - {MISSING_LABEL}) != len(bins.cuts) + 1 or len(labels) != len(bins.cuts) + 1:
-            raise ValueError(f"labels must be {len(bins.cuts) + 1} distinct names, one for each bin of {feature.name!r}, got {self.labels!r}")
+        if (
+            len({*labels} - {MISSING_LABEL}) != len(bins.cuts) + 1
+            or len(labels) != len(bins.cuts) + 1
+        ):
+            raise ValueError(
+                f"labels must be {len(bins.cuts) + 1} distinct names, one for each bin of {feature.name!r}, got {self.labels!r}"
+            )
         return labels
 
     def _used_features(self) -> Sequence[Feature]:
@@ -128,18 +144,37 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
     def labels_(self) -> dict[Hashable, list[str]]:
         return {column.feature.name: list(column.labels) for column in self._state.columns}
 
-    def _recode(self, frame: Frame, runtime: Runtime, keep: Array | None = None, shown: Sequence[int] | None = None) -> Any:
+    def _recode(
+        self,
+        frame: Frame,
+        runtime: Runtime,
+        keep: Array | None = None,
+        shown: Sequence[int] | None = None,
+    ) -> Any:
         """With `shown`, the frame is the training table, whose features are those columns."""
         block = self._block(frame, runtime) if shown is None else Block(frame, shown, runtime)
         columns = self._state.columns
         dtype = narrowest_codes(max((len(column.labels) for column in columns), default=0))
         lookups = [np.arange(len(column.labels) + 1, dtype=dtype) for column in columns]
-        all_codes = _core.recode(runtime, block.columns(self._used_features()), [column.bins.cuts for column in columns], lookups, frame.rows)
-        is_ordinal, changed = self.encode == "ordinal" or (self.encode == "auto" and not frame.is_named), {}
+        all_codes = _core.recode(
+            runtime,
+            block.columns(self._used_features()),
+            [column.bins.cuts for column in columns],
+            lookups,
+            frame.rows,
+        )
+        is_ordinal, changed = (
+            self.encode == "ordinal" or (self.encode == "auto" and not frame.is_named),
+            {},
+        )
         for column, codes in zip(columns, all_codes):
-            has_gaps = column.has_gaps or codes.max(initial=0, where=True if keep is None else keep) == len(column.labels)
+            has_gaps = column.has_gaps or codes.max(
+                initial=0, where=True if keep is None else keep
+            ) == len(column.labels)
             labels = [*column.labels, MISSING_LABEL] if has_gaps else column.labels
-            changed[block.positions[column.feature.position]] = Recoded(codes, None if is_ordinal else labels)
+            changed[block.positions[column.feature.position]] = Recoded(
+                codes, None if is_ordinal else labels
+            )
         return frame.rebuild(range(len(frame.names)) if shown is None else shown, changed, keep)
 
     def transform(self, X: Any) -> Any:
@@ -147,7 +182,11 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         self._used_features()
         source = as_source(X)
         with running(self.n_jobs, "bin") as runtime:
-            return source.map(source.names, self._recode, runtime) if isinstance(source, Stream) else self._recode(source, runtime)
+            return (
+                source.map(source.names, self._recode, runtime)
+                if isinstance(source, Stream)
+                else self._recode(source, runtime)
+            )
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return self._feature_names_out(input_features)

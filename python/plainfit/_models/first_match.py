@@ -69,7 +69,13 @@ def heaviest(masses: Array) -> int:
     return int(np.argmax(masses >= masses.max() * (1 - 1e-13)))
 
 
-def rules_from_grid(schema: Schema, learnt: tuple[list[GridTest], Any], features: Sequence[Feature], cuts: Sequence[Array], shown: Sequence[Array] | None = None) -> Rules:
+def rules_from_grid(
+    schema: Schema,
+    learnt: tuple[list[GridTest], Any],
+    features: Sequence[Feature],
+    cuts: Sequence[Array],
+    shown: Sequence[Array] | None = None,
+) -> Rules:
     tests = tuple(from_grid(test, features, cuts, shown) for test in learnt[0])
     return Rules(schema, tuple(features), tests, *learnt[1]).compact()
 
@@ -95,18 +101,29 @@ def _smoothed(training: Training, rules: Rules, counts: Array, uncovered: Array)
 def in_order(training: Training, rules: Rules) -> RuleList:
     """The first rule that fires answers, and is measured on the rows that reach it."""
     answered = count_answered(training, rules)
-    return RuleList(rules.with_counts(answered[:-1]), _smoothed(training, rules, answered[:-1], answered[-1]), answered)
+    return RuleList(
+        rules.with_counts(answered[:-1]),
+        _smoothed(training, rules, answered[:-1], answered[-1]),
+        answered,
+    )
 
 
 def by_confidence(training: Training, rules: Rules) -> RuleList:
     """Of the rules that fire, the one with the highest Laplace confidence answers."""
     counts = count_covered(training, rules.features, rules.tests, rules.bodies)
     masses = counts * training.weights
-    confidence = (masses[np.arange(len(rules)), rules.class_codes] + 1) / (masses.sum(axis=1) + masses.shape[1])
+    confidence = (masses[np.arange(len(rules)), rules.class_codes] + 1) / (
+        masses.sum(axis=1) + masses.shape[1]
+    )
     priority = np.argsort(-confidence, kind="stable")
     answered = count_answered(training, rules[priority])
     answered[priority] = answered[:-1].copy()
-    return RuleList(rules.with_counts(counts), _smoothed(training, rules, counts, answered[-1]), answered, priority)
+    return RuleList(
+        rules.with_counts(counts),
+        _smoothed(training, rules, counts, answered[-1]),
+        answered,
+        priority,
+    )
 
 
 def why_default(block: Block, features: Sequence[Feature], rows: Array) -> Array:
@@ -175,7 +192,14 @@ class FirstMatchClassifier(Classifier[L]):
         texts[is_default] = why_default(block, rules.features, is_default)
         numbers = pd.arrays.IntegerArray(answers.astype(np.int64), is_default)
         probabilities = self._shares().max(axis=1)[answers]
-        return pd.DataFrame({"prediction": self._labels_of(answers), "probability": probabilities, "rule": numbers, "explanation": texts})
+        return pd.DataFrame(
+            {
+                "prediction": self._labels_of(answers),
+                "probability": probabilities,
+                "rule": numbers,
+                "explanation": texts,
+            }
+        )
 
     def to_sql(self, dialect: str = "duckdb", probability_of: Any = None) -> str:
         """One SQL expression that gives what `predict` gives.
@@ -190,11 +214,17 @@ class FirstMatchClassifier(Classifier[L]):
             outcomes = [labels[code] for code in state.winners[state.places]]
         else:
             outcomes = state.shares[state.places, class_code(state.rules, probability_of)].tolist()
-        return Writer(dialect).first_match(state.applied, [*outcomes[:-1], None if self._abstains else outcomes[-1]])
+        return Writer(dialect).first_match(
+            state.applied, [*outcomes[:-1], None if self._abstains else outcomes[-1]]
+        )
 
     def _policy(self) -> str:
         """How the rules combine, if they can overlap."""
-        return "" if self._state.priority is None else "Of the rules that fire, the most confident answers."
+        return (
+            ""
+            if self._state.priority is None
+            else "Of the rules that fire, the most confident answers."
+        )
 
     def _accuracy(self) -> str:
         return accuracy_line(self.correct_instances_, self.total_instances_)
@@ -203,16 +233,32 @@ class FirstMatchClassifier(Classifier[L]):
         return f"Otherwise {self.target_} = {None if self._abstains else self.default_}\n{self._accuracy()}"
 
     def _text(self) -> str:
-        return "\n".join(filter(None, [self._policy(), self.rules_.to_text(10 * MAX_PRINTED), self._footer()]))
+        return "\n".join(
+            filter(None, [self._policy(), self.rules_.to_text(10 * MAX_PRINTED), self._footer()])
+        )
 
     def _details(self) -> list[str]:
         rules = self.rules_[:MAX_PRINTED]
-        rows = zip(range(len(rules)), rules.prediction, rules.covered, rules.correct, map(percent, rules.confidence))
-        return [aligned([("Rule", "Class", "Covered", "Correct", "Confidence"), *rows], left=2)] if len(rules) else []
+        rows = zip(
+            range(len(rules)),
+            rules.prediction,
+            rules.covered,
+            rules.correct,
+            map(percent, rules.confidence),
+        )
+        return (
+            [aligned([("Rule", "Class", "Covered", "Correct", "Confidence"), *rows], left=2)]
+            if len(rules)
+            else []
+        )
 
     def _html(self) -> str:
-        above, below = (html.escape(text).replace("\n", "<br>") for text in (self._policy(), self._footer()))
-        return f"<p><b>{type(self).__name__}</b> {above}</p>{self.rules_._repr_html_()}<p>{below}</p>"
+        above, below = (
+            html.escape(text).replace("\n", "<br>") for text in (self._policy(), self._footer())
+        )
+        return (
+            f"<p><b>{type(self).__name__}</b> {above}</p>{self.rules_._repr_html_()}<p>{below}</p>"
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A bar for each rule, of the training rows that it answers for, by class."""

@@ -37,16 +37,25 @@ class KnnFit:
     call: str | None = None
 
 
-def explain_votes(neighbours: Neighbours, block: Block, classes: Array, rows: Array | None = None) -> pd.DataFrame:
+def explain_votes(
+    neighbours: Neighbours, block: Block, classes: Array, rows: Array | None = None
+) -> pd.DataFrame:
     ballots: Ballots = neighbours.vote(block, rows, neighbours.k + EXTRA_VOTERS)
-    voters, counts = ballots.voters, ballots.votes // np.array(neighbours.worth, ballots.votes.dtype)
+    voters, counts = (
+        ballots.voters,
+        ballots.votes // np.array(neighbours.worth, ballots.votes.dtype),
+    )
     if neighbours.rows is not None:
         places = neighbours.rows.tolist()
         voters = [list(map(places.__getitem__, own)) for own in voters]
-    tallies = pd.MultiIndex.from_arrays([counts[np.arange(len(counts)), ballots.winners], counts.sum(axis=1), ballots.winners])
+    tallies = pd.MultiIndex.from_arrays(
+        [counts[np.arange(len(counts)), ballots.winners], counts.sum(axis=1), ballots.winners]
+    )
     groups, distinct = pd.factorize(tallies)
     who = "nearest rows" if neighbours.axes else "training rows (no variable was chosen)"
-    texts = np.array([f"{own} of the {total} {who} are {classes[code]}" for own, total, code in distinct], object)
+    texts = np.array(
+        [f"{own} of the {total} {who} are {classes[code]}" for own, total, code in distinct], object
+    )
     return pd.DataFrame(
         {
             "prediction": classes[ballots.winners],
@@ -125,22 +134,37 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         return self
 
     def _learn(self, data: Dataset, runtime: Runtime, client: Any = None) -> KnnFit:
-        search = Search.checked(self.k_vec, self.scaling, self.backward, self.max_steps, self.min_improvement)
+        search = Search.checked(
+            self.k_vec, self.scaling, self.backward, self.max_steps, self.min_improvement
+        )
         flag("return_all_rates", self.return_all_rates)
         training = Training(data.in_memory(), runtime, None, self.class_weight)
-        return KnnFit(training.schema, replace(search, forced=self._forced(training)).run(training, client=client))
+        return KnnFit(
+            training.schema,
+            replace(search, forced=self._forced(training)).run(training, client=client),
+        )
 
     def _forced(self, training: Training) -> list[int]:
         names = training.schema.names
-        wanted = [] if self.force is None else [self.force] if np.isscalar(self.force) else list(self.force)
+        wanted = (
+            []
+            if self.force is None
+            else [self.force]
+            if np.isscalar(self.force)
+            else list(self.force)
+        )
 
         def position(name: Any) -> int:
-            is_position = isinstance(name, int | np.integer) and name not in names and 0 <= name < len(names)
+            is_position = (
+                isinstance(name, int | np.integer) and name not in names and 0 <= name < len(names)
+            )
             return int(name) if is_position else find_column(name, names)
 
         positions = list(map(position, wanted))
         if unusable := set(positions) - {feature.position for feature in training.features}:
-            raise ValueError(f"force names an identifier, which no model uses: {listed(names[at] for at in sorted(unusable))}")
+            raise ValueError(
+                f"force names an identifier, which no model uses: {listed(names[at] for at in sorted(unusable))}"
+            )
         return positions
 
     def _used_features(self) -> Sequence[Feature]:
@@ -148,7 +172,9 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
 
     @property
     def which_(self) -> Array:
-        return np.isin(np.arange(self.n_features_in_), [feature.position for feature in self._used_features()])
+        return np.isin(
+            np.arange(self.n_features_in_), [feature.position for feature in self._used_features()]
+        )
 
     @property
     def best_k_(self) -> int:
@@ -202,7 +228,16 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         for step, (position, rates) in enumerate(neighbours.searches[scaled]):
             action = "start" if position is None else "drop" if self.backward else "add"
             rate, k = min(zip(rates.tolist(), neighbours.ks))
-            rows.append((step, action, None if position is None else names[position], k, round(rate * self.n_), rate))
+            rows.append(
+                (
+                    step,
+                    action,
+                    None if position is None else names[position],
+                    k,
+                    round(rate * self.n_),
+                    rate,
+                )
+            )
         return pd.DataFrame(rows, columns=["step", "action", "feature", "k", "errors", "rate"])
 
     @property
@@ -233,7 +268,11 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         def select(frame: Frame, _: Runtime) -> Any:
             return frame.rebuild(list(self._locate(frame).values()), {}, None)
 
-        return source.map(self._needed(source), select, Runtime()) if isinstance(source, Stream) else select(source, Runtime())
+        return (
+            source.map(self._needed(source), select, Runtime())
+            if isinstance(source, Stream)
+            else select(source, Runtime())
+        )
 
     def _text(self) -> str:
         state, names = self._state, [str(feature.name) for feature in self._used_features()]
@@ -244,15 +283,24 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         ]
         if state.test_rate is not None:
             lines.append(f"Test error rate {state.test_rate:.4g}")
-        if filled := [f"{state.schema.names[position]} ({gaps})" for position, _, gaps in state.neighbours.spreads if gaps]:
+        if filled := [
+            f"{state.schema.names[position]} ({gaps})"
+            for position, _, gaps in state.neighbours.spreads
+            if gaps
+        ]:
             lines.append(f"Missing numbers take the training median: {', '.join(filled)}")
         return "\n".join(lines)
 
     def _steps_text(self) -> str:
         def table(scaled: int) -> str:
             steps = self._history(bool(scaled)).itertuples(index=False)
-            rows = [(step, action if action == "start" else f"{action} {name}", k, f"{rate:.4f}") for step, action, name, k, _, rate in steps]
-            return f"{'Scaled' if scaled else 'Raw'} search\n" + aligned([("Step", "Move", "k", "Error rate"), *rows], left=2)
+            rows = [
+                (step, action if action == "start" else f"{action} {name}", k, f"{rate:.4f}")
+                for step, action, name, k, _, rate in steps
+            ]
+            return f"{'Scaled' if scaled else 'Raw'} search\n" + aligned(
+                [("Step", "Move", "k", "Error rate"), *rows], left=2
+            )
 
         return "\n\n".join(map(table, range(len(self._state.neighbours.searches))))
 
@@ -266,4 +314,9 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         neighbours = self._state.neighbours
         if option("kind", kind, ("k", "step")) == "step":
             return plot_errors_by_step(self.history_, ax)
-        return plot_errors_by_k(self.history_, self.k_vec_, [rates for _, rates in neighbours.searches[self.scaled_]], ax)
+        return plot_errors_by_k(
+            self.history_,
+            self.k_vec_,
+            [rates for _, rates in neighbours.searches[self.scaled_]],
+            ax,
+        )

@@ -62,31 +62,72 @@ class _Grower:
         #: For each column of the matrix: its feature, and the level that it flags, if any.
         self.sources: list[tuple[int, int | None]] = []
         for place, feature in enumerate(training.features):
-            counts = None if feature.is_numeric else training.level_counts[feature.position].sum(axis=1)
-            levels = [None] if counts is None else np.argsort(-counts, kind="stable")[:MAX_LEVELS].tolist()
+            counts = (
+                None if feature.is_numeric else training.level_counts[feature.position].sum(axis=1)
+            )
+            levels = (
+                [None]
+                if counts is None
+                else np.argsort(-counts, kind="stable")[:MAX_LEVELS].tolist()
+            )
             self.sources += [(place, level) for level in levels]
-        self.matrix = np.zeros((len(self.grid.labels.codes), max(len(self.sources), 1)), np.float32, order="F")
+        self.matrix = np.zeros(
+            (len(self.grid.labels.codes), max(len(self.sources), 1)), np.float32, order="F"
+        )
         for column, (place, level) in enumerate(self.sources):
             codes, size, _ = self.grid.columns[place]
-            self.matrix[:, column] = np.where(codes == size, np.nan, codes) if level is None else codes == level
+            self.matrix[:, column] = (
+                np.where(codes == size, np.nan, codes) if level is None else codes == level
+            )
 
     def _branches(self, structure: Any, node: int) -> Sequence[GridTest]:
         place, level = self.sources[structure.feature[node]]
-        size, has_gaps = self.grid.columns[place][1], self.training.has_gaps(self.training.features[place])
+        size, has_gaps = (
+            self.grid.columns[place][1],
+            self.training.has_gaps(self.training.features[place]),
+        )
         if level is None:
-            return split_codes(place, int(min(structure.threshold[node], size)), size, bool(structure.missing_go_to_left[node]) if has_gaps else None)
-        others = (place, 1, 0, [code for code in range(size) if code != level], has_gaps and level != size)
-        return others, (place, 1, 0, None, True) if level == size else (place, level, level, None, False)
+            return split_codes(
+                place,
+                int(min(structure.threshold[node], size)),
+                size,
+                bool(structure.missing_go_to_left[node]) if has_gaps else None,
+            )
+        others = (
+            place,
+            1,
+            0,
+            [code for code in range(size) if code != level],
+            has_gaps and level != size,
+        )
+        return others, (place, 1, 0, None, True) if level == size else (
+            place,
+            level,
+            level,
+            None,
+            False,
+        )
 
     def grow(self, rows: Array, leaves: int) -> Rules:
         nodes, training = [], self.training
         if leaves > 1:
             codes = self.grid.labels.codes[rows]
-            tree = DecisionTreeClassifier(max_leaf_nodes=leaves, min_samples_leaf=self.min_rows, random_state=0)
-            structure = tree.fit(self.matrix[rows], codes, sample_weight=np.array(training.weights)[codes] + 1e-12).tree_
+            tree = DecisionTreeClassifier(
+                max_leaf_nodes=leaves, min_samples_leaf=self.min_rows, random_state=0
+            )
+            structure = tree.fit(
+                self.matrix[rows], codes, sample_weight=np.array(training.weights)[codes] + 1e-12
+            ).tree_
             nodes = walk(structure, lambda node: self._branches(structure, node))[0]
-            nodes = [node._replace(class_code=int(tree.classes_[node.class_code])) for node in nodes]
-        rules = rules_from_grid(training.schema, _core.leaf_rules(training.runtime, nodes, None), training.features, self.cuts)
+            nodes = [
+                node._replace(class_code=int(tree.classes_[node.class_code])) for node in nodes
+            ]
+        rules = rules_from_grid(
+            training.schema,
+            _core.leaf_rules(training.runtime, nodes, None),
+            training.features,
+            self.cuts,
+        )
         return rules.with_counts(count_answered(training, rules)[:-1])
 
 
@@ -141,26 +182,37 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
 
     def _learn(self, data: Dataset, runtime: Runtime) -> KnnTreeFit:
         search = Search.checked(self.k_vec, self.scaling, self.backward, self.max_steps)
-        max_leaves, nfolds = whole("max_leaves", self.max_leaves, 1, 100), whole("nfolds", self.nfolds, 2)
+        max_leaves, nfolds = (
+            whole("max_leaves", self.max_leaves, 1, 100),
+            whole("nfolds", self.nfolds, 2),
+        )
         min_rows = max(whole("min_samples_leaf", self.min_samples_leaf, 1), min(search.ks) + 1)
         training = Training(data.in_memory(), runtime, THRESHOLDS, self.class_weight)
         grower, sizes = _Grower(training, min_rows), min(max_leaves, training.rows // min_rows)
         rates = errors = np.empty(0)
         if sizes > 1:
             fold_of, nfolds = assign_folds(training.memory[1], nfolds, self.random_state)
-            wrong = [list(_held_out_errors(grower, search, fold_of == fold, sizes)) for fold in range(nfolds)]
+            wrong = [
+                list(_held_out_errors(grower, search, fold_of == fold, sizes))
+                for fold in range(nfolds)
+            ]
             rates = np.sum(wrong, axis=0) / training.rows
             errors = np.sqrt(rates * (1 - rates).clip(0) / training.rows)
         size = int(np.argmax(rates <= (rates + errors)[rates.argmin()])) + 1 if sizes > 1 else 1
         rows = np.flatnonzero(training.memory[1].takes_part)
         leaves = grower.grow(rows, size)
         leaf_of = _route(leaves, training.memory[0])[rows]
-        models = tuple(search.run(training, rows[leaf_of == leaf]) for leaf in range(max(len(leaves), 1)))
+        models = tuple(
+            search.run(training, rows[leaf_of == leaf]) for leaf in range(max(len(leaves), 1))
+        )
         return KnnTreeFit(leaves, models, rates, errors)
 
     def _used_features(self) -> Sequence[Feature]:
         state = self._state
-        return [*state.leaves.features, *(axis.feature for model in state.models for axis in model.axes)]
+        return [
+            *state.leaves.features,
+            *(axis.feature for model in state.models for axis in model.axes),
+        ]
 
     @property
     def n_leaves_(self) -> int:
@@ -169,7 +221,14 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
     @property
     def leaves_(self) -> pd.DataFrame:
         rows = [
-            (rule, len(model.labels), [axis.feature.name for axis in model.axes], model.k, model.is_scaled, model.rates.min())
+            (
+                rule,
+                len(model.labels),
+                [axis.feature.name for axis in model.axes],
+                model.k,
+                model.is_scaled,
+                model.rates.min(),
+            )
             for rule, model in zip(self._state.leaves.texts() or ["true"], self._state.models)
         ]
         return pd.DataFrame(rows, columns=["rule", "rows", "variables", "k", "scaled", "rate"])
@@ -177,11 +236,20 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
     @property
     def cv_(self) -> pd.DataFrame:
         state = self._state
-        return pd.DataFrame({"leaves": np.arange(len(state.rates)) + 1, "error": state.rates, "error_se": state.standard_errors})
+        return pd.DataFrame(
+            {
+                "leaves": np.arange(len(state.rates)) + 1,
+                "error": state.rates,
+                "error_se": state.standard_errors,
+            }
+        )
 
     def _by_leaf(self, block: Block) -> Iterator[tuple[Neighbours, Array]]:
         leaf_of = _route(self._state.leaves, block)
-        return ((model, np.flatnonzero(leaf_of == leaf)) for leaf, model in enumerate(self._state.models))
+        return (
+            (model, np.flatnonzero(leaf_of == leaf))
+            for leaf, model in enumerate(self._state.models)
+        )
 
     def _predict(self, block: Block) -> Array:
         return self.classes_[self._predict_proba(block).argmax(axis=1)]
@@ -202,12 +270,21 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
     def _text(self) -> str:
         lines = [f"kNN in {self.n_leaves_} {'leaf' if self.n_leaves_ == 1 else 'leaves'}"]
         for rule, rows, variables, k, scaled, rate in self.leaves_.itertuples(index=False):
-            vote = f"k = {k} on {'scaled ' * scaled}{', '.join(map(str, variables))}" if variables else "the majority"
-            lines.append(f"If {rule} then {vote} ({rows} rows, leave-one-out error rate {rate:.4g})")
+            vote = (
+                f"k = {k} on {'scaled ' * scaled}{', '.join(map(str, variables))}"
+                if variables
+                else "the majority"
+            )
+            lines.append(
+                f"If {rule} then {vote} ({rows} rows, leave-one-out error rate {rate:.4g})"
+            )
         return "\n".join(lines)
 
     def _details(self) -> list[str]:
-        rows = [(leaves, f"{rate:.4f}", f"{error:.4f}") for leaves, rate, error in self.cv_.itertuples(index=False)]
+        rows = [
+            (leaves, f"{rate:.4f}", f"{error:.4f}")
+            for leaves, rate, error in self.cv_.itertuples(index=False)
+        ]
         return [aligned([("Leaves", "Held-out error", "Standard error"), *rows])] if rows else []
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -217,11 +294,16 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
         return plot_errors_by_leaves(self.cv_, self.n_leaves_, ax)
 
 
-def _held_out_errors(grower: _Grower, search: Search, is_held_out: Array, max_leaves: int) -> Iterator[float]:
+def _held_out_errors(
+    grower: _Grower, search: Search, is_held_out: Array, max_leaves: int
+) -> Iterator[float]:
     """For each size of tree. Larger trees share most of their leaves with smaller ones."""
     training = grower.training
     (block, labels), weights = training.memory, np.array(training.weights)
-    rows, held_out = np.flatnonzero(labels.takes_part & ~is_held_out), np.flatnonzero(labels.takes_part & is_held_out)
+    rows, held_out = (
+        np.flatnonzero(labels.takes_part & ~is_held_out),
+        np.flatnonzero(labels.takes_part & is_held_out),
+    )
     known: dict[str, float] = {}
     for size in range(1, max_leaves + 1):
         leaves = grower.grow(rows, size)
@@ -231,5 +313,7 @@ def _held_out_errors(grower: _Grower, search: Search, is_held_out: Array, max_le
                 own, tested = rows[leaf_of[rows] == leaf], held_out[leaf_of[held_out] == leaf]
                 small = replace(search, ks=[k for k in search.ks if k < len(own)] or [1])
                 truth = labels.codes[tested]
-                known[text] = weights[truth] @ (small.run(training, own).vote(block, tested).winners != truth)
+                known[text] = weights[truth] @ (
+                    small.run(training, own).vote(block, tested).winners != truth
+                )
         yield sum(known[text] for text in texts)

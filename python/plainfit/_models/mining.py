@@ -44,14 +44,18 @@ class Mining:
     def checked(s: Any, c: Any, maxl: Any, max_rules: Any) -> "Mining":
         support = None if s is None else number("the support s", s, 0, 1, above=True)
         confidence = number("the confidence c", c, 0, 1)
-        return Mining(support, confidence, whole("maxl", maxl, 2) - 1, whole("max_rules", max_rules, 1))
+        return Mining(
+            support, confidence, whole("maxl", maxl, 2) - 1, whole("max_rules", max_rules, 1)
+        )
 
     def min_rows(self, training: Training) -> list[int]:
         """The fewest rows of each class. Compared as shares, so a rule on the threshold stays."""
         if self.support is None:
             return [max(2, rows // 100) for rows in training.schema.class_counts.tolist()]
         least = math.ceil(self.support * training.rows)
-        fewest = min(rows for rows in (least - 1, least, least + 1) if rows / training.rows >= self.support)
+        fewest = min(
+            rows for rows in (least - 1, least, least + 1) if rows / training.rows >= self.support
+        )
         return [fewest] * len(training.classes)
 
 
@@ -61,7 +65,11 @@ class Miner:
         self.min_rows = settings.min_rows(training)
         bins, self.items = training.find_bins(), []
         for place, feature in enumerate(training.features):
-            self.items += self._bin_items(place, feature, bins[feature].cuts) if feature.is_numeric else self._level_items(place, feature)
+            self.items += (
+                self._bin_items(place, feature, bins[feature].cuts)
+                if feature.is_numeric
+                else self._level_items(place, feature)
+            )
             if settings.missing_items and training.has_gaps(feature):
                 self.items.append(is_missing(place, feature))
 
@@ -69,14 +77,25 @@ class Miner:
         # Only to spare bitsets: counts over more rows than a fold's never rule out a frequent level.
         counts = self.training.level_counts[feature.position][:-1]
         least = np.array(self.min_rows)
-        return [among(place, feature, [code]) for code in np.flatnonzero((counts >= least).any(axis=1)).tolist()]
+        return [
+            among(place, feature, [code])
+            for code in np.flatnonzero((counts >= least).any(axis=1)).tolist()
+        ]
 
     def _bin_items(self, place: int, feature: Feature, cuts: Array) -> list[Condition]:
         if self.settings.support is not None:
-            return [between(place, feature, *bin_bounds(cuts, at, at)) for at in range(len(cuts) + 1) if len(cuts)]
+            return [
+                between(place, feature, *bin_bounds(cuts, at, at))
+                for at in range(len(cuts) + 1)
+                if len(cuts)
+            ]
         # Both sides of each cut, from which the lasso can build a smooth trend with few rules.
-        chosen = np.unique(np.linspace(0, len(cuts) - 1, min(len(cuts), MAX_STEPS)).round().astype(int))
-        sides = [side for cut in cuts[chosen].tolist() for side in ((-math.inf, cut), (cut, math.inf))]
+        chosen = np.unique(
+            np.linspace(0, len(cuts) - 1, min(len(cuts), MAX_STEPS)).round().astype(int)
+        )
+        sides = [
+            side for cut in cuts[chosen].tolist() for side in ((-math.inf, cut), (cut, math.inf))
+        ]
         return [between(place, feature, *side) for side in sides]
 
     @cached_property
@@ -87,7 +106,9 @@ class Miner:
         """With `by_counts`, no bitset of all the rows is made."""
         training, settings, items = self.training, self.settings, self.items
         columns, runtime = [item.feature for item in items], training.runtime
-        thresholds = Thresholds(self.min_rows, settings.confidence, settings.max_items, settings.max_rules)
+        thresholds = Thresholds(
+            self.min_rows, settings.confidence, settings.max_items, settings.max_rules
+        )
 
         def count(*candidates: Array) -> Array:
             return count_covered(training, training.features, items, Bodies(*candidates)).ravel()
@@ -95,8 +116,19 @@ class Miner:
         if by_counts:
             arrays = _core.mine_by_passes(columns, thresholds, count)
         elif settings.support is None:
-            arrays = _core.mine_productive(runtime, self.packed[0], columns, self.packed[1], settings.max_items, settings.budget)
+            arrays = _core.mine_productive(
+                runtime,
+                self.packed[0],
+                columns,
+                self.packed[1],
+                settings.max_items,
+                settings.budget,
+            )
         else:
             arrays = _core.mine(runtime, self.packed[0], columns, self.packed[1], thresholds)
         rules = Rules(training.schema, tuple(training.features), tuple(items), *arrays)
-        return rules.filter(min_confidence=settings.confidence) if settings.support is None and settings.confidence else rules
+        return (
+            rules.filter(min_confidence=settings.confidence)
+            if settings.support is None and settings.confidence
+            else rules
+        )

@@ -72,8 +72,12 @@ class Points(NamedTuple):
     worth: list[int]
 
     @staticmethod
-    def of(axes: Sequence[Axis], columns: Sequence[Array], labels: Array, worth: list[int]) -> "Points":
-        return Points(columns, [axis.places is not None for axis in axes], Labels(labels, len(worth)), worth)
+    def of(
+        axes: Sequence[Axis], columns: Sequence[Array], labels: Array, worth: list[int]
+    ) -> "Points":
+        return Points(
+            columns, [axis.places is not None for axis in axes], Labels(labels, len(worth)), worth
+        )
 
 
 class Plan(NamedTuple):
@@ -132,23 +136,37 @@ class Neighbours:
     def _index(self, runtime: Runtime) -> _core.KnnIndex:
         if not self._cache:
             points = Points.of(self.axes, self.columns, self.labels, self.worth)
-            self._cache["index"] = _core.KnnIndex(runtime, points, [1 / axis.divisor for axis in self.axes])
+            self._cache["index"] = _core.KnnIndex(
+                runtime, points, [1 / axis.divisor for axis in self.axes]
+            )
         return self._cache["index"]
 
     def _ballots(self, found: Any, rows: int) -> Ballots:
         if found is None:
             nobody: list[Any] = [[]] * rows
-            return Ballots(np.full(rows, heaviest(self.masses)), np.tile(self.masses, (rows, 1)), nobody, nobody)
+            return Ballots(
+                np.full(rows, heaviest(self.masses)),
+                np.tile(self.masses, (rows, 1)),
+                nobody,
+                nobody,
+            )
         return Ballots(found[0], found[1].reshape(rows, len(self.worth)), *found[2:])
 
     def vote(self, block: Block, rows: Array | None = None, max_voters: int = 0) -> Ballots:
         """With no variable, every training row votes."""
         columns = [axis.read(block, rows) for axis in self.axes]
-        found = self._index(block.runtime).predict(block.runtime, columns, self.k, max_voters) if columns else None
+        found = (
+            self._index(block.runtime).predict(block.runtime, columns, self.k, max_voters)
+            if columns
+            else None
+        )
         return self._ballots(found, block.rows if rows is None else len(rows))
 
     def leave_one_out(self, runtime: Runtime) -> Ballots:
-        return self._ballots(self._index(runtime).leave_one_out(runtime, self.k) if self.axes else None, len(self.labels))
+        return self._ballots(
+            self._index(runtime).leave_one_out(runtime, self.k) if self.axes else None,
+            len(self.labels),
+        )
 
 
 @dataclass(frozen=True)
@@ -164,13 +182,21 @@ class Search:
     forced: Sequence[int] = ()
 
     @staticmethod
-    def checked(k_vec: Any, scaling: Any, backward: Any, max_steps: Any, min_improvement: Any = 0.0) -> "Search":
+    def checked(
+        k_vec: Any, scaling: Any, backward: Any, max_steps: Any, min_improvement: Any = 0.0
+    ) -> "Search":
         ks = [whole("each k in k_vec", k, 1) for k in np.ravel(np.asarray(k_vec, object))]
         if not ks:
             raise ValueError("k_vec must hold at least one number of neighbours")
         steps = whole("max_steps", -1 if max_steps is None else max_steps, -(2**31))
         improvement = number("min_improvement", min_improvement, 0, 1)
-        return Search(list(dict.fromkeys(ks)), whole("scaling", scaling, 0, 2), flag("backward", backward), steps if steps >= 0 else 2**31, improvement)
+        return Search(
+            list(dict.fromkeys(ks)),
+            whole("scaling", scaling, 0, 2),
+            flag("backward", backward),
+            steps if steps >= 0 else 2**31,
+            improvement,
+        )
 
     def run(self, training: Training, rows: Array | None = None, client: Any = None) -> Neighbours:
         """Searches among the given rows of a table in memory, or all of them."""
@@ -182,12 +208,22 @@ class Search:
         columns = [axis.read(block, rows) for axis in raw]
         gaps = [int(np.isnan(column).sum()) for column in columns]
         measured = _core.knn_spreads(runtime, columns)
-        raw = [axis if axis.places is not None else replace(axis, median=median) for axis, (median, _, _) in zip(raw, measured)]
-        scaled = [self._scaled(axis, deviation, mad) for axis, (_, deviation, mad) in zip(raw, measured)]
+        raw = [
+            axis if axis.places is not None else replace(axis, median=median)
+            for axis, (median, _, _) in zip(raw, measured)
+        ]
+        scaled = [
+            self._scaled(axis, deviation, mad) for axis, (_, deviation, mad) in zip(raw, measured)
+        ]
         top = max(training.weights)
-        worth = [1 if min(training.weights) == top else max(1, round(weight / top * 2**20)) for weight in training.weights]
+        worth = [
+            1 if min(training.weights) == top else max(1, round(weight / top * 2**20))
+            for weight in training.weights
+        ]
         points = Points.of(raw, columns, codes, worth)
-        spaces = [raw, scaled] if any(a.divisor != b.divisor for a, b in zip(raw, scaled)) else [raw]
+        spaces = (
+            [raw, scaled] if any(a.divisor != b.divisor for a, b in zip(raw, scaled)) else [raw]
+        )
         ks, outcomes = self._search(points, spaces, runtime, client)
 
         fewest = [steps[-1][1].min() for _, steps in outcomes]
@@ -203,29 +239,55 @@ class Search:
             k=ks[0] if (codes == codes[0]).all() else min(zip(steps[-1][1], ks))[1],
             is_scaled=is_scaled,
             ks=ks,
-            searches=tuple(tuple((None if at is None else positions[at], rates) for at, rates in steps) for _, steps in outcomes),
+            searches=tuple(
+                tuple((None if at is None else positions[at], rates) for at, rates in steps)
+                for _, steps in outcomes
+            ),
             spreads=tuple(zip(positions, [axis.divisor for axis in scaled], gaps)),
         )
 
     def _scaled(self, axis: Axis, deviation: float, mad: float) -> Axis:
         spread = [0.0, deviation, mad or deviation][self.scaling]
-        return replace(axis, divisor=spread) if axis.places is None and spread > 1 / MAX_VALUE else axis
+        return (
+            replace(axis, divisor=spread)
+            if axis.places is None and spread > 1 / MAX_VALUE
+            else axis
+        )
 
-    def _search(self, points: Points, spaces: list[list[Axis]], runtime: Runtime, client: Any) -> tuple[list[int], list[Any]]:
+    def _search(
+        self, points: Points, spaces: list[list[Axis]], runtime: Runtime, client: Any
+    ) -> tuple[list[int], list[Any]]:
         """The usable k in the caller's order, and each search's chosen axes and steps."""
         codes = points.labels.codes
         ks = [k for k in self.ks if k < len(codes)]
         if (codes == codes[0]).all():
             return ks or self.ks, [([], [(None, np.zeros(len(ks or self.ks)))])]
         if not ks or max(ks) > MAX_K:
-            raise ValueError(f"k_vec must hold a k below the number of rows, {len(codes)}, and none above {MAX_K:,}")
+            raise ValueError(
+                f"k_vec must hold a k below the number of rows, {len(codes)}, and none above {MAX_K:,}"
+            )
         total = int(np.bincount(codes, minlength=len(points.worth)) @ points.worth)
         forced = [at for at, axis in enumerate(spaces[0]) if axis.feature.position in self.forced]
-        plan = Plan(sorted(ks), self.backward, self.max_steps, forced, max(1, math.ceil(self.min_improvement * total - 1e-9)))
+        plan = Plan(
+            sorted(ks),
+            self.backward,
+            self.max_steps,
+            forced,
+            max(1, math.ceil(self.min_improvement * total - 1e-9)),
+        )
         weightings = [[1 / axis.divisor for axis in axes] for axes in spaces]
-        outcomes = _core.knn_search(runtime, points, plan, weightings, None if client is None else _remote(client, points, plan.ks))
+        outcomes = _core.knn_search(
+            runtime,
+            points,
+            plan,
+            weightings,
+            None if client is None else _remote(client, points, plan.ks),
+        )
         order = np.searchsorted(plan.ks, ks)
-        return ks, [(chosen, [(at, np.array(errors)[order] / total) for at, errors in steps]) for chosen, steps in outcomes]
+        return ks, [
+            (chosen, [(at, np.array(errors)[order] / total) for at, errors in steps])
+            for chosen, steps in outcomes
+        ]
 
 
 def _score_share(request: bytes, points: Points, ks: list[int]) -> bytes:
@@ -240,6 +302,8 @@ def _remote(client: Any, points: Points, ks: list[int]) -> tuple[Any, int]:
     shared = client.persist(delayed(lambda: points, pure=False)())
 
     def score(requests: list[bytes]) -> list[bytes]:
-        return client.compute([delayed(_score_share)(request, shared, ks) for request in requests], sync=True)
+        return client.compute(
+            [delayed(_score_share)(request, shared, ks) for request in requests], sync=True
+        )
 
     return score, max(sum(client.nthreads().values()), 1)

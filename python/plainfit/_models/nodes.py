@@ -34,18 +34,37 @@ class Tree:
         return [following <= depth for depth, following in zip(depths, [*depths[1:], 0])]
 
     def texts(self) -> list[str]:
-        return ["" if node.test is None else from_grid(node.test, self.features, self.cuts, self.shown).text for node in self.nodes]
+        return [
+            ""
+            if node.test is None
+            else from_grid(node.test, self.features, self.cuts, self.shown).text
+            for node in self.nodes
+        ]
 
     def compact(self) -> "Tree":
         """The same tree without the features that it does not use."""
         used = sorted({node.test[0] for node in self.nodes if node.test is not None})
-        nodes = (node._replace(test=node.test and (used.index(node.test[0]), *node.test[1:])) for node in self.nodes)
-        return replace(self, nodes=tuple(nodes), features=tuple(self.features[at] for at in used), cuts=tuple(self.cuts[at] for at in used))
+        nodes = (
+            node._replace(test=node.test and (used.index(node.test[0]), *node.test[1:]))
+            for node in self.nodes
+        )
+        return replace(
+            self,
+            nodes=tuple(nodes),
+            features=tuple(self.features[at] for at in used),
+            cuts=tuple(self.cuts[at] for at in used),
+        )
 
 
-def walk(structure: Any, branches: Callable[[int], Sequence[GridTest]]) -> tuple[list[Node], list[int]]:
+def walk(
+    structure: Any, branches: Callable[[int], Sequence[GridTest]]
+) -> tuple[list[Node], list[int]]:
     """The nodes of a scikit-learn `tree_` in depth-first order, and their numbers there."""
-    left, right, values = structure.children_left.tolist(), structure.children_right.tolist(), structure.value[:, 0]
+    left, right, values = (
+        structure.children_left.tolist(),
+        structure.children_right.tolist(),
+        structure.value[:, 0],
+    )
     nodes, numbers = [], []
     pending: list[tuple[int, int, GridTest | None]] = [(0, 0, None)]
     while pending:
@@ -58,10 +77,17 @@ def walk(structure: Any, branches: Callable[[int], Sequence[GridTest]]) -> tuple
     return nodes, numbers
 
 
-def split_codes(place: int, last_left: int, size: int, missing_goes_left: bool | None) -> tuple[GridTest, GridTest]:
+def split_codes(
+    place: int, last_left: int, size: int, missing_goes_left: bool | None
+) -> tuple[GridTest, GridTest]:
     """The two tests of a threshold among `size` ordered codes. With None, a gap takes neither."""
     right = (last_left + 1, size - 1) if last_left + 1 < size else (1, 0)
-    return (place, 0, min(last_left, size - 1), None, missing_goes_left is True), (place, *right, None, missing_goes_left is False)
+    return (place, 0, min(last_left, size - 1), None, missing_goes_left is True), (
+        place,
+        *right,
+        None,
+        missing_goes_left is False,
+    )
 
 
 def _single_precision(thresholds: Array) -> tuple[Array, Array]:
@@ -76,7 +102,11 @@ def _single_precision(thresholds: Array) -> tuple[Array, Array]:
 
 def read_sklearn_tree(structure: Any, features: Sequence[Feature]) -> tuple[Tree, Array]:
     """The tree, and each leaf's class shares. A flag's levels stand for 0 and 1."""
-    columns, thresholds, goes_left = structure.feature, structure.threshold, structure.missing_go_to_left
+    columns, thresholds, goes_left = (
+        structure.feature,
+        structure.threshold,
+        structure.missing_go_to_left,
+    )
     places, cuts, shown = np.full(len(columns), np.iinfo(np.int32).max), [], []
     for column, feature in enumerate(features):
         splits = np.flatnonzero((columns == column) & np.isfinite(thresholds))

@@ -120,32 +120,56 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
         )
 
     def _learn(self, data: Dataset, runtime: Runtime) -> OneRFit:
-        options, binning = self._split_options(), Binning.checked("binning", self.binning, self.nbins, self.min_bucket)
+        options, binning = (
+            self._split_options(),
+            Binning.checked("binning", self.binning, self.nbins, self.min_bucket),
+        )
         training = Training(data, runtime, binning, self.class_weight, keep_codes=False)
         if not (features := training.features):
             raise ValueError("no feature is left to choose from: every column is an identifier")
         bins = training.find_bins()
         binned = dict(zip(bins, training.count_bins(bins)))
-        tables = [binned[f] if f.is_numeric else training.level_counts[f.position] for f in features]
-        mergeable = [len(table) - 1 if f.is_numeric and self.merge_bins else 0 for f, table in zip(features, tables)]
+        tables = [
+            binned[f] if f.is_numeric else training.level_counts[f.position] for f in features
+        ]
+        mergeable = [
+            len(table) - 1 if f.is_numeric and self.merge_bins else 0
+            for f, table in zip(features, tables)
+        ]
         flat = [table.ravel().view(np.uint64) for table in tables]
-        order, correct, (branches, test) = _core.fit_splits(runtime, flat, mergeable, options._replace(weights=training.weights))
+        order, correct, (branches, test) = _core.fit_splits(
+            runtime, flat, mergeable, options._replace(weights=training.weights)
+        )
 
         feature, (firsts, _, classes) = features[order[0]], np.array(branches).T
         tests = self._conditions(feature, bins.get(feature), branches)
         # Empty slots between two rules add nothing to the first.
-        counts, prior = np.add.reduceat(tables[order[0]], firsts), training.schema.class_counts * training.weights
+        counts, prior = (
+            np.add.reduceat(tables[order[0]], firsts),
+            training.schema.class_counts * training.weights,
+        )
         numbers = np.arange(len(tests) + 1)
         measures = classes.astype(np.uint32), counts.sum(axis=1), counts[numbers[:-1], classes]
         return OneRFit(
-            Rules(training.schema, (feature,), tests, numbers, numbers[:-1].astype(np.uint32), *measures),
-            favour(np.vstack([counts * training.weights, prior]), np.append(classes, heaviest(prior))),
+            Rules(
+                training.schema,
+                (feature,),
+                tests,
+                numbers,
+                numbers[:-1].astype(np.uint32),
+                *measures,
+            ),
+            favour(
+                np.vstack([counts * training.weights, prior]), np.append(classes, heaviest(prior))
+            ),
             np.vstack([counts, np.zeros_like(counts[0])]),
             ranking=tuple((features[place].name, correct[place]) for place in order),
             test=ChiSquared(*test),
         )
 
-    def _conditions(self, feature: Feature, bins: Bins | None, branches: list[tuple[int, int, int]]) -> tuple[Condition, ...]:
+    def _conditions(
+        self, feature: Feature, bins: Bins | None, branches: list[tuple[int, int, int]]
+    ) -> tuple[Condition, ...]:
         edges = [] if bins is None else bins.edges
 
         def condition(first: int, end: int) -> Condition:
@@ -155,7 +179,9 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
                 return among(0, feature, [first])
             if bins.values is not None and not self.merge_bins:
                 return equals(0, feature, bins.values[first])
-            return between(0, feature, *bin_bounds(bins.cuts, first, end - 1), (edges[first], edges[end]))
+            return between(
+                0, feature, *bin_bounds(bins.cuts, first, end - 1), (edges[first], edges[end])
+            )
 
         return tuple(condition(first, end) for first, end, _ in branches)
 
@@ -175,7 +201,9 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
     def ranking_(self) -> pd.DataFrame:
         names, correct = zip(*self._state.ranking)
         index = pd.Index(names, name="feature", tupleize_cols=False)
-        return pd.DataFrame({"correct": correct, "accuracy": np.divide(correct, self.total_instances_)}, index)
+        return pd.DataFrame(
+            {"correct": correct, "accuracy": np.divide(correct, self.total_instances_)}, index
+        )
 
     def _levels(self) -> list[str]:
         prefix = len(self.rules_.features[0].label) + 1
@@ -183,14 +211,24 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
 
     @property
     def cont_table_(self) -> pd.DataFrame:
-        index, columns = pd.Index(self.classes_, name=self.target_), pd.Index(self._levels(), name=self.feature_)
+        index, columns = (
+            pd.Index(self.classes_, name=self.target_),
+            pd.Index(self._levels(), name=self.feature_),
+        )
         return pd.DataFrame(self._state.answered[:-1].T, index, columns)
 
     def _ranking_text(self) -> str:
         rows, total = [("", "", "Attribute", "Accuracy")], self.total_instances_
         places: dict[int, int] = {}
         for place, (name, correct) in enumerate(self._state.ranking, 1):
-            rows.append((str(places.setdefault(correct, place)), "*" * (place == 1), str(name), percent(correct / total)))
+            rows.append(
+                (
+                    str(places.setdefault(correct, place)),
+                    "*" * (place == 1),
+                    str(name),
+                    percent(correct / total),
+                )
+            )
         return aligned(rows, left=4)
 
     def _footer(self) -> str:
@@ -198,7 +236,13 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
 
     def _details(self) -> list[str]:
         test, counts = self.chi2_, self._state.answered[:-1][:MAX_PRINTED]
-        table = with_margins(str(self.target_), list(self.classes_), self._levels()[:MAX_PRINTED], counts.T, stars=True)
+        table = with_margins(
+            str(self.target_),
+            list(self.classes_),
+            self._levels()[:MAX_PRINTED],
+            counts.T,
+            stars=True,
+        )
         shown = "" if len(counts) == len(self.rules_) else f", first {MAX_PRINTED} levels"
         return [
             f"Contingency table of {self.target_} by {self.feature_}{shown}, with each column's maximum starred:\n{table}",

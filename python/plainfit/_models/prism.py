@@ -88,10 +88,15 @@ class PrismClassifier(FirstMatchClassifier[RuleList]):
             prune=option("prune", self.prune, PRUNINGS),
             min_coverage=whole("min_coverage", self.min_coverage, 1),
             max_conditions=limit("max_conditions", self.max_conditions),
-            max_rules=RULE_LIMIT + 1 if self.max_rules is None else whole("max_rules", self.max_rules, 1),
+            max_rules=RULE_LIMIT + 1
+            if self.max_rules is None
+            else whole("max_rules", self.max_rules, 1),
         )
         is_list = option("strategy", self.strategy, ("list", "textbook")) == "list"
-        complexity, verbose = number("complexity", self.complexity, 0, 1e6, above=True), flag("verbose", self.verbose)
+        complexity, verbose = (
+            number("complexity", self.complexity, 0, 1e6, above=True),
+            flag("verbose", self.verbose),
+        )
         training = Training(data, runtime, THRESHOLDS, self.class_weight)
         features, cuts = training.features, find_thresholds(training)
         grid = make_grid(training, features, cuts)
@@ -124,6 +129,12 @@ class _Tracer:
         for code, earlier, candidates, chosen in trace:
             body = " and ".join([*map(self.text, earlier), "?"])
             yield f"If {body} then {self.training.schema.target} = {self.training.classes[code]}"
-            yield aligned([("  *" if test == chosen else "", self.text(test), f"{p:.10g}/{t:.10g}") for test, p, t in candidates], left=2)
+            yield aligned(
+                [
+                    ("  *" if test == chosen else "", self.text(test), f"{p:.10g}/{t:.10g}")
+                    for test, p, t in candidates
+                ],
+                left=2,
+            )
         if len(trace) == MAX_TRACE_STEPS:
             yield f"The trace ends after {MAX_TRACE_STEPS:,} steps."

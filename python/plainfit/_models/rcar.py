@@ -50,7 +50,9 @@ class RcarFit:
     @cached_property
     def chosen(self) -> tuple[Rules, Votes]:
         if self.penalty is None:
-            raise _NoPenaltyError("this is a whole path with no chosen penalty: pass lambd= (see path_), or choose one with cv_rcar")
+            raise _NoPenaltyError(
+                "this is a whole path with no chosen penalty: pass lambd= (see path_), or choose one with cv_rcar"
+            )
         return self.path.at(self.penalty)
 
 
@@ -133,7 +135,9 @@ class RcarClassifier(Classifier[RcarFit]):
         penalties = None if validates or self.lambd is None else _checked_penalties(self.lambd)
         whole("nfolds", self.nfolds, 2)
         option("select", self.select, ("deviance", "errors"))
-        training = Training(data.in_memory() if validates else data, runtime, Binning("mdlp"), self.class_weight)
+        training = Training(
+            data.in_memory() if validates else data, runtime, Binning("mdlp"), self.class_weight
+        )
         miner = Miner(training, settings)
         mined = miner.mine()
         fit = self._cross_validated(miner, mined) if validates else _along(miner, mined, penalties)
@@ -142,15 +146,23 @@ class RcarClassifier(Classifier[RcarFit]):
 
     def _cross_validated(self, miner: Miner, mined: Rules) -> RcarFit:
         if self.s is None:
-            grid = _core.default_penalties(miner.training.runtime, Problem.of(miner, mined), ratio=1e-3)[::2]
+            grid = _core.default_penalties(
+                miner.training.runtime, Problem.of(miner, mined), ratio=1e-3
+            )[::2]
             validation = cross_validate(miner, grid, self.nfolds, self.random_state, PATIENCE)
             fit = _along(miner, mined, validation.penalties.tolist())
         else:
             fit = _along(miner, mined, None)
-            validation = cross_validate(miner, fit.path.penalties.tolist(), self.nfolds, self.random_state, None)
+            validation = cross_validate(
+                miner, fit.path.penalties.tolist(), self.nfolds, self.random_state, None
+            )
         if not len(validation.sizes):
             return replace(fit, penalty=float(fit.path.penalties[0]))
-        return replace(fit, penalty=float(validation.penalties[self._best_step(validation)]), validation=validation)
+        return replace(
+            fit,
+            penalty=float(validation.penalties[self._best_step(validation)]),
+            validation=validation,
+        )
 
     def _best_step(self, validation: Validation) -> int:
         if self.select == "errors":
@@ -158,15 +170,29 @@ class RcarClassifier(Classifier[RcarFit]):
             return int(np.argmax(errors <= errors.min() + 1e-12))
         losses = validation.mean(validation.losses)
         import os
-        return int(np.argmax(losses <= losses.min() + float(os.environ.get("SLACK", 0.02)) * (losses[0] - losses.min())))
+
+        return int(
+            np.argmax(
+                losses
+                <= losses.min() + float(os.environ.get("SLACK", 0.02)) * (losses[0] - losses.min())
+            )
+        )
 
     def _warn_of_gaps(self, fit: RcarFit) -> None:
         classes = fit.schema.classes
         advice = "lower the support s or the confidence c"
-        if len(classes) > 1 and not fit.path.rules_kept().any() and (not len(fit.mined) or not fit.path.penalties[0]):
-            cause = f"; {advice}" if self.s is not None else ", as no condition tells the classes apart"
+        if (
+            len(classes) > 1
+            and not fit.path.rules_kept().any()
+            and (not len(fit.mined) or not fit.path.penalties[0])
+        ):
+            cause = (
+                f"; {advice}" if self.s is not None else ", as no condition tells the classes apart"
+            )
             warn(f"no usable rule was found, so the model is the intercept alone{cause}")
-        elif self.s is not None and len(lacking := classes[np.bincount(fit.mined.class_codes, minlength=len(classes)) == 0]):
+        elif self.s is not None and len(
+            lacking := classes[np.bincount(fit.mined.class_codes, minlength=len(classes)) == 0]
+        ):
             warn(f"no rule was mined for the class {listed(lacking.tolist())}; {advice}")
 
     def _solution(self, lambd: float | None) -> tuple[Rules, Votes]:
@@ -175,7 +201,9 @@ class RcarClassifier(Classifier[RcarFit]):
             return state.chosen
         smallest = state.path.penalties[-1]
         if number("lambd", lambd, 0, math.inf) < smallest * (1 - 1e-9):
-            warn(f"lambd={lambd:g} is below the fitted path, so its last solution ({smallest:g}) is used; fit with that lambd to reach it")
+            warn(
+                f"lambd={lambd:g} is below the fitted path, so its last solution ({smallest:g}) is used; fit with that lambd to reach it"
+            )
         return state.path.at(float(lambd))
 
     def _used_features(self) -> Sequence[Feature]:
@@ -209,13 +237,22 @@ class RcarClassifier(Classifier[RcarFit]):
     @property
     def path_(self) -> pd.DataFrame:
         path, shown = self._state.path, self._state.shown
-        return pd.DataFrame({"df": path.rules_kept()[shown], "dev": path.deviance_explained[shown], "lambd": path.penalties[shown]})
+        return pd.DataFrame(
+            {
+                "df": path.rules_kept()[shown],
+                "dev": path.deviance_explained[shown],
+                "lambd": path.penalties[shown],
+            }
+        )
 
     @property
     def cv_(self) -> pd.DataFrame:
         if (found := self._state.validation) is None:
             raise AttributeError("cv_ exists only after cross-validation")
-        columns = {"lambd": found.penalties, "df": self._state.path.rules_kept()[self._state.shown][: len(found.penalties)]}
+        columns = {
+            "lambd": found.penalties,
+            "df": self._state.path.rules_kept()[self._state.shown][: len(found.penalties)],
+        }
         for name, totals in (("error", found.errors), ("deviance", 2 * found.losses)):
             columns |= {name: found.mean(totals), f"{name}_se": found.standard_error(totals)}
         return pd.DataFrame(columns)
@@ -252,20 +289,36 @@ class RcarClassifier(Classifier[RcarFit]):
 
     def _predict_proba(self, block: Block) -> Array:
         rules, votes = self._state.chosen
-        return _core.class_probabilities(rules.bind(block), rules.bodies, votes).reshape(-1, len(self.classes_))
+        return _core.class_probabilities(rules.bind(block), rules.bodies, votes).reshape(
+            -1, len(self.classes_)
+        )
 
     def _explain(self, block: Block) -> pd.DataFrame:
         rules, votes = self._state.chosen
         groups, patterns = _core.fired_patterns(rules.bind(block), rules.bodies)
         scored = self.classes_[votes.classes]
-        terms = [f"{text} ({weight:+.3g} for {label})" for text, weight, label in zip(rules.texts(), votes.weights, scored)]
-        texts = np.array(["; ".join(map(terms.__getitem__, fired)) for fired in patterns], object)[groups]
+        terms = [
+            f"{text} ({weight:+.3g} for {label})"
+            for text, weight, label in zip(rules.texts(), votes.weights, scored)
+        ]
+        texts = np.array(["; ".join(map(terms.__getitem__, fired)) for fired in patterns], object)[
+            groups
+        ]
         is_default = texts == ""
         texts[is_default] = why_default(block, rules.features, is_default)
         fired = np.fromiter(map(tuple, patterns), object, len(patterns))[groups]
-        return pd.DataFrame({"prediction": self._predict(block), "probability": self._predict_proba(block).max(axis=1), "rules": fired, "explanation": pd.Series(texts, dtype=object)})
+        return pd.DataFrame(
+            {
+                "prediction": self._predict(block),
+                "probability": self._predict_proba(block).max(axis=1),
+                "rules": fired,
+                "explanation": pd.Series(texts, dtype=object),
+            }
+        )
 
-    def to_sql(self, dialect: str = "duckdb", probability_of: Any = None, lambd: float | None = None) -> str:
+    def to_sql(
+        self, dialect: str = "duckdb", probability_of: Any = None, lambd: float | None = None
+    ) -> str:
         """One SQL expression that gives what `predict` gives.
 
         Args:
@@ -274,18 +327,28 @@ class RcarClassifier(Classifier[RcarFit]):
             lambd: A penalty other than the chosen one.
         """
         (rules, votes), writer = self._solution(lambd), Writer(dialect)
-        write = writer.best_score if probability_of is None else partial(writer.probability, code=class_code(rules, probability_of))
+        write = (
+            writer.best_score
+            if probability_of is None
+            else partial(writer.probability, code=class_code(rules, probability_of))
+        )
         return write(rules, votes.classes, votes.intercepts)
 
     def _path_text(self) -> str:
-        rows = [(step, df, f"{100 * dev:.2f}", f"{lambd:.4g}") for step, (df, dev, lambd) in enumerate(self.path_.itertuples(index=False), 1)]
+        rows = [
+            (step, df, f"{100 * dev:.2f}", f"{lambd:.4g}")
+            for step, (df, dev, lambd) in enumerate(self.path_.itertuples(index=False), 1)
+        ]
         return aligned([("", "Df", "%Dev", "Lambda"), *rows])
 
     def _footer(self) -> str:
         intercepts = self._state.chosen[1].intercepts
         starts = [f"{value:+.3g} for {label}" for value, label in zip(intercepts, self.classes_)]
         lines = [
-            f"Start from {', '.join(starts[len(starts) == 2 :])}; " + ("a total above zero predicts it." if len(starts) == 2 else "the highest total wins."),
+            f"Start from {', '.join(starts[len(starts) == 2 :])}; "
+            + (
+                "a total above zero predicts it." if len(starts) == 2 else "the highest total wins."
+            ),
             f"{len(self.rules_)} weights on {len(self.mined_rules_)} mined rules, at lambda = {self.lambd_:.4g}",
         ]
         if self._state.validation is not None:
@@ -314,11 +377,17 @@ class RcarClassifier(Classifier[RcarFit]):
         from .._plots import curves, rules
 
         state = self._state
-        default = "cv" if state.validation is not None else "path" if state.penalty is None else "weights"
+        default = (
+            "cv" if state.validation is not None else "path" if state.penalty is None else "weights"
+        )
         kind = option("kind", kind or default, ("weights", "path", "cv"))
         if kind == "cv":
             return curves.plot_validation(self.cv_, self.lambd_, ax)
-        return curves.plot_path(state.path, state.penalty, ax) if kind == "path" else rules.plot_weights(self.rules_, ax)
+        return (
+            curves.plot_path(state.path, state.penalty, ax)
+            if kind == "path"
+            else rules.plot_weights(self.rules_, ax)
+        )
 
 
 def _checked_penalties(lambd: Any) -> list[float]:
@@ -330,5 +399,9 @@ def _checked_penalties(lambd: Any) -> list[float]:
 
 def _along(miner: Miner, mined: Rules, penalties: list[float] | None) -> RcarFit:
     path = fit_path(miner, mined, penalties)
-    shown = np.arange(len(path.penalties)) if penalties is None else np.flatnonzero(np.isin(path.penalties, penalties))
+    shown = (
+        np.arange(len(path.penalties))
+        if penalties is None
+        else np.flatnonzero(np.isin(path.penalties, penalties))
+    )
     return RcarFit(mined, path, shown, float(path.penalties[shown[0]]) if len(shown) == 1 else None)

@@ -35,7 +35,18 @@ def class_colours(sizes: Sequence[Any]) -> list[Any]:
 
 
 def class_legend(ax: Axes, title: object, classes: Sequence[Any], colours: Sequence[Any]) -> None:
-    entries = [(label(name, 24), colour) for name, colour in zip(classes, colours) if colour != GREY]
+    entries = [
+        (label(name, 24), colour) for name, colour in zip(classes, colours) if colour != GREY
+    ]
     entries += [("other", GREY)] * (GREY in colours)
     handles = [Patch(color=colour) for _, colour in entries]
-    ax.legend(handles, [name for name, _ in entries], title=label(title, 24), loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small", labelspacing=0.25)
+    ax.legend(
+        handles,
+        [name for name, _ in entries],
+        title=label(title, 24),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        fontsize="small",
+        labelspacing=0.25,
+    )

@@ -48,25 +48,49 @@ def plot_validation(curve: pd.DataFrame, chosen: float | None, ax: Axes | None) 
 
 def _moves(history: pd.DataFrame) -> list[str]:
     signs = {"add": "+", "drop": "-"}
-    return [f"{signs[action]} {label(name, 28)}" if action in signs else action for action, name in zip(history["action"], history["feature"])]
+    return [
+        f"{signs[action]} {label(name, 28)}" if action in signs else action
+        for action, name in zip(history["action"], history["feature"])
+    ]
 
 
-def plot_errors_by_k(history: pd.DataFrame, ks: Array, rates: Sequence[Array], ax: Axes | None) -> Axes:
+def plot_errors_by_k(
+    history: pd.DataFrame, ks: Array, rates: Sequence[Array], ax: Axes | None
+) -> Axes:
     ax, order = axes_or_new(ax, 8), np.argsort(ks)
     steps = np.unique(np.linspace(0, len(rates) - 1, MAX_LINES).round().astype(int))
     for step, shade in zip(steps, np.linspace(0.9, 0, len(steps))):
-        ax.plot(ks[order], rates[step][order], ".-", color=colormaps["viridis"](shade), label=f"{step}: {_moves(history)[step]}")
-    ax.plot(history["k"].iloc[-1], history["rate"].iloc[-1], "o", color="crimson", fillstyle="none", markersize=11)
+        ax.plot(
+            ks[order],
+            rates[step][order],
+            ".-",
+            color=colormaps["viridis"](shade),
+            label=f"{step}: {_moves(history)[step]}",
+        )
+    ax.plot(
+        history["k"].iloc[-1],
+        history["rate"].iloc[-1],
+        "o",
+        color="crimson",
+        fillstyle="none",
+        markersize=11,
+    )
     ax.set(xlabel="k", ylabel="Leave-one-out error rate")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(title="Step", loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small")
+    ax.legend(
+        title="Step", loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize="small"
+    )
     return ax
 
 
 def plot_errors_by_step(history: pd.DataFrame, ax: Axes | None) -> Axes:
     ax = axes_or_new(ax, 7, max(3, 1 + 0.2 * len(history)))
     ax.plot(history["rate"], history["step"], "o-")
-    ax.set_yticks(history["step"], [f"{move} (k = {k})" for move, k in zip(_moves(history), history["k"])], fontsize="small")
+    ax.set_yticks(
+        history["step"],
+        [f"{move} (k = {k})" for move, k in zip(_moves(history), history["k"])],
+        fontsize="small",
+    )
     ax.set(xlabel="Leave-one-out error rate", ylim=(len(history) - 0.5, -0.5))
     return ax
 
@@ -89,8 +113,18 @@ def plot_comparison(table: pd.DataFrame, ax: Axes | None) -> Axes:
     places[~has_rules] = end * (1.2 + 0.08 * np.arange(np.count_nonzero(~has_rules)))
     for place, (name, row) in zip(places, table.iterrows()):
         marker = {"fmt": "*", "markersize": 15} if row["chosen"] else {"fmt": "o"}
-        ax.errorbar(place, row["accuracy"], row["accuracy_se"], label=label(name, 24) + " (chosen)" * row["chosen"], **marker)  # type: ignore[arg-type]
-    counts = [count for count in (0, 1, 3, 10, 30, 100, 300, 1_000, 10_000) if np.log1p(count) <= end * 1.05]
+        ax.errorbar(
+            place,
+            row["accuracy"],
+            row["accuracy_se"],
+            label=label(name, 24) + " (chosen)" * row["chosen"],
+            **marker,
+        )  # type: ignore[arg-type]
+    counts = [
+        count
+        for count in (0, 1, 3, 10, 30, 100, 300, 1_000, 10_000)
+        if np.log1p(count) <= end * 1.05
+    ]
     apart = [] if has_rules.all() else [places[~has_rules].mean()]
     ax.set_xticks([*np.log1p(counts), *apart], [*map(str, counts), *["no rules"] * len(apart)])
     ax.set(xlabel="Conditions", ylabel="Cross-validated accuracy")

@@ -31,12 +31,20 @@ def plot_mosaic(table: pd.DataFrame, ax: Axes | None) -> Axes:
     # Every level gets room for its name, however few rows it has.
     widths = totals / totals.sum()
     room = np.maximum(widths + 0.012, 0.045)
-    centres, is_crowded = np.cumsum(room) - room / 2, (np.array(list(map(len, names))) / 62 > room).any()
+    centres, is_crowded = (
+        np.cumsum(room) - room / 2,
+        (np.array(list(map(len, names))) / 62 > room).any(),
+    )
     ax = axes_or_new(ax, 8, 5.4 if is_crowded else 4.2)
     for shares, tops, colour in zip(counts / totals, np.cumsum(counts / totals, axis=0), colours):
         ax.bar(centres, shares, widths, tops - shares, color=colour, linewidth=0)
     ax.set_xticks(centres, names, fontsize="small", rotation=90 if is_crowded else 0)
-    ax.set(xlabel=label(table.columns.name, 70), ylabel="Share of the level's rows", xlim=(0, room.sum()), ylim=(0, 1))
+    ax.set(
+        xlabel=label(table.columns.name, 70),
+        ylabel="Share of the level's rows",
+        xlim=(0, room.sum()),
+        ylim=(0, 1),
+    )
     class_legend(ax, table.index.name, list(table.index), colours)
     return ax
 
@@ -52,7 +60,10 @@ def _rows_of_text(ax: Axes | None, texts: list[str]) -> Axes:
 
 def plot_rule_bars(rules: Rules, answered: Array, default: Any, ax: Axes | None) -> Axes:
     shown = _largest(answered[:-1].sum(axis=1), MAX_BARS)
-    texts = [f"{text} → {outcome}" for text, outcome in zip(rules[shown].texts(), rules.prediction[shown])]
+    texts = [
+        f"{text} → {outcome}"
+        for text, outcome in zip(rules[shown].texts(), rules.prediction[shown])
+    ]
     ax, counts = _rows_of_text(ax, [*texts, f"otherwise → {default}"]), answered[[*shown, -1]]
     colours = class_colours(rules.schema.class_counts.tolist())
     for own, ends, colour in zip(counts.T, np.cumsum(counts, axis=1).T, colours):
@@ -72,7 +83,9 @@ def plot_weights(rules: Rules, ax: Axes | None) -> Axes:
     codes = (shown.weight > 0).astype(int) if is_binary else shown.class_codes
     ax.barh(range(len(shown)), shown.weight, color=[colours[code] for code in codes])
     ax.axvline(0, color="0.3", linewidth=0.8)
-    ax.set_xlabel(f"Log-odds of {label(schema.classes[1], 30)}" if is_binary else "Added to the class's score")
+    ax.set_xlabel(
+        f"Log-odds of {label(schema.classes[1], 30)}" if is_binary else "Added to the class's score"
+    )
     if len(shown) < len(rules):
         ax.set_title(f"The {len(shown)} largest of {len(rules):,} weights", fontsize="medium")
     class_legend(ax, schema.target, list(schema.classes), colours)
@@ -82,9 +95,16 @@ def plot_weights(rules: Rules, ax: Axes | None) -> Axes:
 def plot_tree(tree: Tree, schema: Schema, ax: Axes | None) -> Axes:
     """Levels that would pass `MAX_LEAVES` lines are folded into their parents."""
     depths = np.array([node.depth for node in tree.nodes])
-    ends = [np.count_nonzero((depths == depth) | ((depths < depth) & tree.is_leaf)) for depth in range(depths.max() + 1)]
+    ends = [
+        np.count_nonzero((depths == depth) | ((depths < depth) & tree.is_leaf))
+        for depth in range(depths.max() + 1)
+    ]
     deepest = min(max(np.searchsorted(ends, MAX_LEAVES, "right") - 1, 1), depths.max(), 5)
-    shown = [(node, text, is_leaf) for node, text, is_leaf in zip(tree.nodes, tree.texts(), tree.is_leaf) if node.depth <= deepest]
+    shown = [
+        (node, text, is_leaf)
+        for node, text, is_leaf in zip(tree.nodes, tree.texts(), tree.is_leaf)
+        if node.depth <= deepest
+    ]
     lines, colours = min(ends[deepest], MAX_LEAVES), class_colours(schema.class_counts.tolist())
     ax, line = axes_or_new(ax, 2.6 * deepest + 3, 0.8 + 0.42 * lines), 0
     #: The line on which the open node at each depth stands.
@@ -95,11 +115,35 @@ def plot_tree(tree: Tree, schema: Schema, ax: Axes | None) -> Axes:
             break
         parents[node.depth] = line
         if node.depth:
-            ax.plot([node.depth - 1, node.depth - 1, node.depth], [parents[node.depth - 1], line, line], color="0.55", linewidth=1)
-            ax.text(node.depth - 0.97, line - 0.04, label(text, 38, 2), fontsize=8, va="bottom", linespacing=0.95)
+            ax.plot(
+                [node.depth - 1, node.depth - 1, node.depth],
+                [parents[node.depth - 1], line, line],
+                color="0.55",
+                linewidth=1,
+            )
+            ax.text(
+                node.depth - 0.97,
+                line - 0.04,
+                label(text, 38, 2),
+                fontsize=8,
+                va="bottom",
+                linespacing=0.95,
+            )
         if is_leaf or node.depth == deepest:
             outcome = f"{label(schema.classes[node.class_code], 22)} {node.counts[node.class_code]}/{sum(node.counts)}{'' if is_leaf else ' …'}"
-            ax.text(node.depth + 0.02, line, outcome, fontsize=8, va="center", bbox={"boxstyle": "round", "facecolor": colours[node.class_code], "alpha": 0.35, "linewidth": 0})
+            ax.text(
+                node.depth + 0.02,
+                line,
+                outcome,
+                fontsize=8,
+                va="center",
+                bbox={
+                    "boxstyle": "round",
+                    "facecolor": colours[node.class_code],
+                    "alpha": 0.35,
+                    "linewidth": 0,
+                },
+            )
             line += 1
     ax.set(xlim=(-0.05, deepest + 1), ylim=(lines - 0.5, -1))
     ax.set_axis_off()

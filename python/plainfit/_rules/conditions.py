@@ -40,7 +40,9 @@ def is_missing(place: int, feature: Feature) -> Condition:
 
 
 def equals(place: int, feature: Feature, value: float) -> Condition:
-    return Condition(place, f"{feature.label} = {feature.format(value)}", math.nextafter(value, -math.inf), value)
+    return Condition(
+        place, f"{feature.label} = {feature.format(value)}", math.nextafter(value, -math.inf), value
+    )
 
 
 def among(place: int, feature: Feature, codes: Sequence[int]) -> Condition:
@@ -55,7 +57,13 @@ def among(place: int, feature: Feature, codes: Sequence[int]) -> Condition:
     return Condition(place, f"{feature.label} {text}", levels=tuple(codes))
 
 
-def between(place: int, feature: Feature, above: float, at_most: float, shown: tuple[float, float] | None = None) -> Condition:
+def between(
+    place: int,
+    feature: Feature,
+    above: float,
+    at_most: float,
+    shown: tuple[float, float] | None = None,
+) -> Condition:
     """`shown` are the bounds to print, if they are not those applied."""
     low, high = shown or (above, at_most)
     if shown is None and low == -math.inf and high == math.inf:
@@ -75,10 +83,17 @@ def _bounds_text(feature: Feature, low: float, high: float) -> str:
 
 def bin_bounds(cuts: Array, first: int, last: int) -> tuple[float, float]:
     """The bounds of the bins from `first` to `last`; the outer two are open."""
-    return float(cuts[first - 1]) if first else -math.inf, float(cuts[last]) if last < len(cuts) else math.inf
+    return float(cuts[first - 1]) if first else -math.inf, float(cuts[last]) if last < len(
+        cuts
+    ) else math.inf
 
 
-def from_grid(test: GridTest, features: Sequence[Feature], cuts: Sequence[Array], shown: Sequence[Array] | None = None) -> Condition:
+def from_grid(
+    test: GridTest,
+    features: Sequence[Feature],
+    cuts: Sequence[Array],
+    shown: Sequence[Array] | None = None,
+) -> Condition:
     place, first, last, codes, missing = test
     feature = features[place]
     if codes is None and first > last:
@@ -91,4 +106,8 @@ def from_grid(test: GridTest, features: Sequence[Feature], cuts: Sequence[Array]
         is_whole = (first, last) == (0, len(cuts[place]))
         printed = None if shown is None or is_whole else bin_bounds(shown[place], first, last)
         condition = between(place, feature, *bin_bounds(cuts[place], first, last), printed)
-    return condition._replace(text=f"({condition.text} or missing)", missing=True) if missing else condition
+    return (
+        condition._replace(text=f"({condition.text} or missing)", missing=True)
+        if missing
+        else condition
+    )

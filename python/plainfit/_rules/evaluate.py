@@ -29,10 +29,17 @@ class Checks(NamedTuple):
 
 
 def bind(block: Block, features: Sequence[Feature], conditions: Sequence[Condition]) -> Checks:
-    return Checks(block.runtime, block.columns(features), [condition.native for condition in conditions], block.rows)
+    return Checks(
+        block.runtime,
+        block.columns(features),
+        [condition.native for condition in conditions],
+        block.rows,
+    )
 
 
-def count_covered(training: Training, features: Sequence[Feature], conditions: Sequence[Condition], bodies: Bodies) -> Array:
+def count_covered(
+    training: Training, features: Sequence[Feature], conditions: Sequence[Condition], bodies: Bodies
+) -> Array:
     """The training rows of each class that each rule covers."""
 
     def count(block: Block, labels: Labels) -> Array:
@@ -41,16 +48,23 @@ def count_covered(training: Training, features: Sequence[Feature], conditions: S
     return training.fold(count, np.add).reshape(-1, len(training.classes))
 
 
-def pack(training: Training, features: Sequence[Feature], conditions: Sequence[Condition]) -> tuple[Array, Labels]:
+def pack(
+    training: Training, features: Sequence[Feature], conditions: Sequence[Condition]
+) -> tuple[Array, Labels]:
     """A bitset for each condition over all training rows, and the labels of those rows."""
 
     def pack_block(block: Block, labels: Labels) -> list[tuple[Array, Array]]:
         words = _core.pack_conditions(bind(block, features, conditions))
         return [(words.reshape(len(conditions), -(-block.rows // 64)), labels.codes)]
 
-    blocks, classes = training.fold(pack_block, lambda first, second: first + second), len(training.classes)
+    blocks, classes = (
+        training.fold(pack_block, lambda first, second: first + second),
+        len(training.classes),
+    )
     if len(blocks) == 1:
         return blocks[0][0], Labels(blocks[0][1], classes)
     # Each block is padded to whole words with rows that take no part.
     codes = [np.pad(codes, (0, -len(codes) % 64), constant_values=classes) for _, codes in blocks]
-    return np.concatenate([words for words, _ in blocks], axis=1), Labels(np.concatenate(codes), classes)
+    return np.concatenate([words for words, _ in blocks], axis=1), Labels(
+        np.concatenate(codes), classes
+    )

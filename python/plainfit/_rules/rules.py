@@ -72,10 +72,16 @@ class Rules:
         return self.confidence / (counts / counts.sum())[self.class_codes]
 
     def __getitem__(self, key: Any) -> "Rules":
-        chosen = np.arange(*key.indices(len(self))) if isinstance(key, slice) else np.atleast_1d(np.arange(len(self))[key])
+        chosen = (
+            np.arange(*key.indices(len(self)))
+            if isinstance(key, slice)
+            else np.atleast_1d(np.arange(len(self))[key])
+        )
         lengths = self.starts[chosen + 1] - self.starts[chosen]
         starts = np.concatenate([[0], np.cumsum(lengths)])
-        items = self.items[np.repeat(self.starts[chosen] - starts[:-1], lengths) + np.arange(starts[-1])]
+        items = self.items[
+            np.repeat(self.starts[chosen] - starts[:-1], lengths) + np.arange(starts[-1])
+        ]
         weight = None if self.weight is None else self.weight[chosen]
         counts = self.class_codes[chosen], self.covered[chosen], self.correct[chosen]
         return Rules(self.schema, self.features, self.tests, starts, items, *counts, weight)
@@ -84,14 +90,26 @@ class Rules:
         return (self[place : place + 1] for place in range(len(self)))
 
     def _measure(self, argument: str, name: str) -> Array:
-        return getattr(self, option(argument, name, MEASURES[: None if self.weight is not None else -1]))
+        return getattr(
+            self, option(argument, name, MEASURES[: None if self.weight is not None else -1])
+        )
 
     def sort(self, by: str | list[str] = "confidence", ascending: bool = False) -> "Rules":
         """Sort by one measure or several, largest first. Equal rules keep their order."""
-        keys = [self._measure("by", name).astype(float) for name in ([by] if isinstance(by, str) else by)]
+        keys = [
+            self._measure("by", name).astype(float)
+            for name in ([by] if isinstance(by, str) else by)
+        ]
         return self[np.lexsort([key if ascending else -key for key in reversed(keys)])]
 
-    def filter(self, *, prediction: Any = None, feature: Any = None, max_conditions: int | None = None, **least: float) -> "Rules":
+    def filter(
+        self,
+        *,
+        prediction: Any = None,
+        feature: Any = None,
+        max_conditions: int | None = None,
+        **least: float,
+    ) -> "Rules":
         """Keep the rules for a class, on a feature, or with `min_<measure>` at least a value.
 
         For example: `rules.filter(prediction="yes", min_confidence=0.9, max_conditions=2)`.
@@ -100,7 +118,9 @@ class Rules:
         if prediction is not None:
             keep &= (self.schema.classes == prediction)[self.class_codes]
         if feature is not None:
-            is_on = np.array([self.features[test.feature].name == feature for test in self.tests], bool)
+            is_on = np.array(
+                [self.features[test.feature].name == feature for test in self.tests], bool
+            )
             keep &= np.diff(np.concatenate([[0], np.cumsum(is_on[self.items])])[self.starts]) > 0
         if max_conditions is not None:
             keep &= self.conditions <= max_conditions
@@ -112,10 +132,19 @@ class Rules:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule: its conditions as text, its prediction and its measures."""
-        columns = {"rule": self.texts(), "conditions": self.conditions, "prediction": self.prediction}
-        columns |= {"covered": self.covered.astype(np.int64), "correct": self.correct.astype(np.int64)}
+        columns = {
+            "rule": self.texts(),
+            "conditions": self.conditions,
+            "prediction": self.prediction,
+        }
+        columns |= {
+            "covered": self.covered.astype(np.int64),
+            "correct": self.correct.astype(np.int64),
+        }
         columns |= {"support": self.support, "confidence": self.confidence, "lift": self.lift}
-        return pd.DataFrame(columns if self.weight is None else columns | {"weight": self.weight}, copy=False)
+        return pd.DataFrame(
+            columns if self.weight is None else columns | {"weight": self.weight}, copy=False
+        )
 
     def texts(self) -> list[str]:
         """Each rule's conditions."""
@@ -128,8 +157,15 @@ class Rules:
         width = min(max(map(len, texts), default=0), 70)
         outcomes = [f"{self.schema.target} = {label}" for label in shown.prediction]
         if shown.weight is not None:
-            scored = self.schema.classes[[1] * len(shown)] if len(self.schema.classes) == 2 else shown.prediction
-            outcomes = [f"{weight:+.3g} for {self.schema.target} = {label}" for weight, label in zip(shown.weight, scored)]
+            scored = (
+                self.schema.classes[[1] * len(shown)]
+                if len(self.schema.classes) == 2
+                else shown.prediction
+            )
+            outcomes = [
+                f"{weight:+.3g} for {self.schema.target} = {label}"
+                for weight, label in zip(shown.weight, scored)
+            ]
         lines = [f"If {text:<{width}} then {outcome}" for text, outcome in zip(texts, outcomes)]
         if len(shown) < len(self):
             lines.append(f"... and {len(self) - len(shown):,} more rules")
@@ -151,13 +187,28 @@ class Rules:
 
     def compact(self) -> "Rules":
         """The same rules without the conditions and features that they do not use."""
-        used = sorted(np.flatnonzero(np.bincount(self.items)).tolist(), key=lambda test: self.tests[test].feature)
-        places = {old: new for new, old in enumerate(dict.fromkeys(self.tests[test].feature for test in used))}
-        tests = tuple(self.tests[test]._replace(feature=places[self.tests[test].feature]) for test in used)
+        used = sorted(
+            np.flatnonzero(np.bincount(self.items)).tolist(),
+            key=lambda test: self.tests[test].feature,
+        )
+        places = {
+            old: new
+            for new, old in enumerate(dict.fromkeys(self.tests[test].feature for test in used))
+        }
+        tests = tuple(
+            self.tests[test]._replace(feature=places[self.tests[test].feature]) for test in used
+        )
         numbers = np.zeros(len(self.tests), np.uint32)
         numbers[used] = np.arange(len(used))
-        return replace(self, features=tuple(self.features[old] for old in places), tests=tests, items=numbers[self.items])
+        return replace(
+            self,
+            features=tuple(self.features[old] for old in places),
+            tests=tests,
+            items=numbers[self.items],
+        )
 
     def with_counts(self, counts: Array) -> "Rules":
         """Takes each rule's rows of each class."""
-        return replace(self, covered=counts.sum(axis=1), correct=counts[np.arange(len(self)), self.class_codes])
+        return replace(
+            self, covered=counts.sum(axis=1), correct=counts[np.arange(len(self)), self.class_codes]
+        )

@@ -55,7 +55,11 @@ class Writer:
             is_moment = isinstance(value, datetime.datetime)
             return f"{'TIMESTAMP' + 'TZ' * bool(getattr(value, 'tzinfo', None)) if is_moment else 'DATE'} {text}"
         # An escape string means the same whatever `standard_conforming_strings` is.
-        return "E" + text.replace("\\", "\\\\") if self.dialect == "postgres" and "\\" in text else text
+        return (
+            "E" + text.replace("\\", "\\\\")
+            if self.dialect == "postgres" and "\\" in text
+            else text
+        )
 
     def value(self, column: str, kind: Kind) -> str:
         """A column as a double or as microseconds, NULL where it is missing."""
@@ -70,16 +74,26 @@ class Writer:
             raise ValueError(f"SQLite has no type for the durations in {column}")
         # SQLite's own functions round to milliseconds, so the fraction is read apart.
         text = f"('1970-01-01 ' || {column})" if kind == "clock" else column
-        seconds = f"strftime('%s', substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789'))"
+        seconds = (
+            f"strftime('%s', substr({text}, 1, 19) || ltrim(substr({text}, 20), '.0123456789'))"
+        )
         return f"({seconds} * 1000000 + round(CAST('0' || substr({text}, 20, 7) AS REAL) * 1e6))"
 
     def within(self, value: str, kind: Kind, above: float, at_most: float) -> str:
         def bound(number: float) -> str:
-            return self.number(number) if kind == "number" else f"{math.floor(number)} /* {format_value(number, kind)} */"
+            return (
+                self.number(number)
+                if kind == "number"
+                else f"{math.floor(number)} /* {format_value(number, kind)} */"
+            )
 
         if math.isfinite(above) and math.nextafter(above, math.inf) == at_most:
             return f"{value} = {bound(at_most)}"
-        sides = [f"{value} {sign} {bound(number)}" for sign, number in ((">", above), ("<=", at_most)) if math.isfinite(number)]
+        sides = [
+            f"{value} {sign} {bound(number)}"
+            for sign, number in ((">", above), ("<=", at_most))
+            if math.isfinite(number)
+        ]
         return " AND ".join(sides) or f"{value} IS NOT NULL"
 
     def condition(self, feature: Feature, test: Condition) -> str:
@@ -109,15 +123,24 @@ class Writer:
             raw = f"TRY_CAST({column} AS DOUBLE)"
         value = self.value(raw, kind)
         choices = [f"{text} IN ({', '.join(self.literal(str(level)) for level in levels)})"]
-        choices += [self.within(value, kind, math.nextafter(ranges[code][0], -math.inf), ranges[code][1]) for code in codes if code in ranges]
+        choices += [
+            self.within(value, kind, math.nextafter(ranges[code][0], -math.inf), ranges[code][1])
+            for code in codes
+            if code in ranges
+        ]
         if feature.missing_code in codes:
-            choices.append(f"({value} IS NULL AND COALESCE(substr({text}, 1, 1), '') NOT IN ('(', '['))")
+            choices.append(
+                f"({value} IS NULL AND COALESCE(substr({text}, 1, 1), '') NOT IN ('(', '['))"
+            )
         return choices
 
     def bodies(self, rules: Rules) -> list[str]:
         tests = tuple(self.condition(rules.features[test.feature], test) for test in rules.tests)
         bounds = zip(rules.starts.tolist(), rules.starts[1:].tolist())
-        return [" AND ".join(map(tests.__getitem__, rules.items[start:end])) or "TRUE" for start, end in bounds]
+        return [
+            " AND ".join(map(tests.__getitem__, rules.items[start:end])) or "TRUE"
+            for start, end in bounds
+        ]
 
     def first_match(self, rules: Rules, outcomes: list[Any]) -> str:
         """`outcomes` holds a value for each rule, and last for the default."""
@@ -130,17 +153,28 @@ class Writer:
         terms = [[self.number(intercept)] for intercept in intercepts]
         for body, code, weight in zip(self.bodies(rules), scored, rules.weight):
             terms[code].append(f"CASE WHEN {body} THEN {self.number(weight)} ELSE 0 END")
-        runs = [["\n  + ".join(own[at : at + RUN]) for at in range(0, len(own), RUN)] for own in terms]
-        return [f"({own[0]})" if len(own) == 1 else "(" + " + ".join(f"({run})" for run in own) + ")" for own in runs]
+        runs = [
+            ["\n  + ".join(own[at : at + RUN]) for at in range(0, len(own), RUN)] for own in terms
+        ]
+        return [
+            f"({own[0]})" if len(own) == 1 else "(" + " + ".join(f"({run})" for run in own) + ")"
+            for own in runs
+        ]
 
     def _extreme(self, name: str, values: list[str]) -> str:
         name = {"GREATEST": "MAX", "LEAST": "MIN"}[name] if self.dialect == "sqlite" else name
         if len(values) > 100:
-            values = [self._extreme("GREATEST", values[:100]), self._extreme("GREATEST", values[100:])]
+            values = [
+                self._extreme("GREATEST", values[:100]),
+                self._extreme("GREATEST", values[100:]),
+            ]
         return f"{name}({', '.join(values)})" if len(values) > 1 else values[0]
 
     def best_score(self, rules: Rules, scored: Array, intercepts: Array) -> str:
-        scores, labels = self._scores(rules, scored, intercepts), list(map(self.literal, plain_labels(rules.schema.classes)))
+        scores, labels = (
+            self._scores(rules, scored, intercepts),
+            list(map(self.literal, plain_labels(rules.schema.classes))),
+        )
         if len(labels) == 2:
             return f"CASE WHEN {scores[1]} > {scores[0]}\n  THEN {labels[1]} ELSE {labels[0]} END"
         arms = "".join(f"WHEN {score} THEN {label}\n" for score, label in zip(scores, labels))
@@ -148,11 +182,19 @@ class Writer:
 
     def probability(self, rules: Rules, scored: Array, intercepts: Array, code: int) -> str:
         # Scores are clamped, as PostgreSQL raises an error on overflow and on underflow.
-        odds = [f"EXP({self._extreme('LEAST', [self._extreme('GREATEST', [score, '-300']), '300'])})" for score in self._scores(rules, scored, intercepts)]
+        odds = [
+            f"EXP({self._extreme('LEAST', [self._extreme('GREATEST', [score, '-300']), '300'])})"
+            for score in self._scores(rules, scored, intercepts)
+        ]
         return f"({odds[code]} / ({' + '.join(odds)}))"
 
 
-_TIME_TYPES = {"datetime": "TIMESTAMP", "instant": "TIMESTAMPTZ", "duration": "INTERVAL", "clock": "TIME"}
+_TIME_TYPES = {
+    "datetime": "TIMESTAMP",
+    "instant": "TIMESTAMPTZ",
+    "duration": "INTERVAL",
+    "clock": "TIME",
+}
 
 
 def _binned_kind(feature: Feature) -> Kind | None:
@@ -160,9 +202,19 @@ def _binned_kind(feature: Feature) -> Kind | None:
     levels = [level for level in feature.levels if level != MISSING_LABEL]
     if levels and all(map(is_interval, levels)):
         text = str(levels[-1])
-        guess: Kind = "duration" if "day" in text else "instant" if text[:-1].endswith(("Z", "+00:00")) else "datetime" if text.count("-") >= 4 else "clock"
+        guess: Kind = (
+            "duration"
+            if "day" in text
+            else "instant"
+            if text[:-1].endswith(("Z", "+00:00"))
+            else "datetime"
+            if text.count("-") >= 4
+            else "clock"
+        )
         kinds: tuple[Kind, ...] = ("number", guess)
-        return next((kind for kind in kinds if all(parse_range(level, kind) for level in levels)), None)
+        return next(
+            (kind for kind in kinds if all(parse_range(level, kind) for level in levels)), None
+        )
     spells_numbers = all(parse_range(level, "number") for level in levels)
     return "number" if spells_numbers and len(levels) < len(feature.levels) else None
 
@@ -174,5 +226,7 @@ def plain_labels(classes: Array) -> list[Any]:
 def class_code(rules: Rules, label: Any) -> int:
     labels = plain_labels(rules.schema.classes)
     if label not in labels:
-        raise ValueError(f"probability_of must be one of the classes {listed(labels)}, got {label!r}")
+        raise ValueError(
+            f"probability_of must be one of the classes {listed(labels)}, got {label!r}"
+        )
     return labels.index(label)

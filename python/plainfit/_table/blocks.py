@@ -35,7 +35,13 @@ class Labels(NamedTuple):
 class Block:
     """Reads each feature's column from a frame at most once."""
 
-    def __init__(self, frame: Frame, positions: Sequence[int] | Mapping[int, int], runtime: Runtime, max_levels: int = MAX_LEVELS) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        positions: Sequence[int] | Mapping[int, int],
+        runtime: Runtime,
+        max_levels: int = MAX_LEVELS,
+    ) -> None:
         #: Where each feature stands in the frame.
         self.frame, self.positions = frame, positions
         self.runtime, self.rows, self._max_levels = runtime, frame.rows, max_levels
@@ -57,7 +63,9 @@ class Block:
     def column(self, feature: Feature) -> Native:
         key = (feature.position, feature)
         if key not in self._conformed:
-            self._conformed[key] = feature.conform(self.raw(feature.position), self.rows, self.runtime)
+            self._conformed[key] = feature.conform(
+                self.raw(feature.position), self.rows, self.runtime
+            )
         return self._conformed[key]
 
     def columns(self, features: Sequence[Feature]) -> list[Native]:

@@ -153,7 +153,9 @@ def _with_gaps(column: Column, missing: Array) -> Column:
     if not isinstance(column, Categorical) or not missing.any():
         return column
     largest = np.iinfo(column.codes.dtype).max
-    return column._replace(codes=np.where(missing, largest, column.codes).astype(column.codes.dtype))
+    return column._replace(
+        codes=np.where(missing, largest, column.codes).astype(column.codes.dtype)
+    )
 
 
 def from_pandas(series: pd.Series, request: Request) -> Column:
@@ -193,10 +195,16 @@ def _polars_categories(series: Any, request: Request) -> Categorical | TooManyLe
     physical = series.to_physical()
     numbers = physical.fill_null(strategy="max").fill_null(0) if series.null_count() else physical
     data = numbers.to_numpy()
-    found = _core.encode_fixed_width(request.runtime, data.view(np.uint8), data.itemsize, request.max_levels)
+    found = _core.encode_fixed_width(
+        request.runtime, data.view(np.uint8), data.itemsize, request.max_levels
+    )
     if found is None:
         return TooManyLevels()
-    names = series.fill_null(series.gather([physical.arg_max() or 0])) if series.null_count() else series
+    names = (
+        series.fill_null(series.gather([physical.arg_max() or 0]))
+        if series.null_count()
+        else series
+    )
     levels = [level for level in names.gather(found[1]).to_list() if level is not None]
     return Categorical(found[0], levels)
 
@@ -223,7 +231,9 @@ def from_arrow(series: "nw.Series[Any]", request: Request) -> Column:
         filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return _with_gaps(from_numpy(filled, request), series.is_null().to_numpy())
     if dtype.is_numeric() and not request.as_labels:
-        plain = series if is_plain and dtype not in (nw.Int128, nw.UInt128) else series.cast(nw.Float64)
+        plain = (
+            series if is_plain and dtype not in (nw.Int128, nw.UInt128) else series.cast(nw.Float64)
+        )
         return Numeric(_core.Numbers.from_arrow(plain.alias("values").to_frame().to_native()))
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         column = from_numpy(series.to_numpy(), request)

@@ -11,7 +11,9 @@ from .._checks import find_column, option, whole
 
 #: Flags are left out, so that "yes" and "no" stay the labels that the file holds.
 TYPES = ["BIGINT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
-GAP_MARKS = "('na', 'n/a', '#n/a', '#na', 'nan', 'null', 'none', 'nil', 'missing', '?', '-', '--', '.', '')"
+GAP_MARKS = (
+    "('na', 'n/a', '#n/a', '#na', 'nan', 'null', 'none', 'nil', 'missing', '?', '-', '--', '.', '')"
+)
 #: A number with any grouping, sign, currency or percent mark.
 NUMBER_LIKE = r"[\s\pZ\p{Sc}(+\x{2212}-]*[0-9][0-9.,''\s\pZ]*([eE][+-]?[0-9]+)?[\s\pZ\p{Sc}%)-]*"
 
@@ -25,17 +27,43 @@ def _option(name: str, value: str) -> str:
 
 
 class CsvTable:
-    def __init__(self, connection: Any, paths: list[str], sep: str | None, decimal: str, encoding: str, na: list[str], skip: int | None, text: list[str], date_format: str | None) -> None:
-        given = {"sep": sep, "skip": None if skip is None else whole("skip", skip, 0), "dateformat": date_format, "timestampformat": date_format if date_format and "%H" in date_format else None}
-        self._options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        self._options |= {"decimal_separator": option("decimal", decimal, (".", ",")), "encoding": encoding, "nullstr": ["", *na]}
+    def __init__(
+        self,
+        connection: Any,
+        paths: list[str],
+        sep: str | None,
+        decimal: str,
+        encoding: str,
+        na: list[str],
+        skip: int | None,
+        text: list[str],
+        date_format: str | None,
+    ) -> None:
+        given = {
+            "sep": sep,
+            "skip": None if skip is None else whole("skip", skip, 0),
+            "dateformat": date_format,
+            "timestampformat": date_format if date_format and "%H" in date_format else None,
+        }
+        self._options: dict[str, Any] = {
+            name: value for name, value in given.items() if value is not None
+        }
+        self._options |= {
+            "decimal_separator": option("decimal", decimal, (".", ",")),
+            "encoding": encoding,
+            "nullstr": ["", *na],
+        }
         # A row that starts with # is data.
         self._options |= {"comment": "", "auto_type_candidates": TYPES}
         self._paths = paths
         sniff = f"SELECT Columns, DateFormat, TimestampFormat FROM sniff_csv($paths, {self._arguments()})"
-        columns, *formats = connection.execute(sniff, self._options | {"paths": paths[0]}).fetchall()[0]
+        columns, *formats = connection.execute(
+            sniff, self._options | {"paths": paths[0]}
+        ).fetchall()[0]
         self.types: dict[str, str] = {column["name"]: column["type"] for column in columns}
-        self._is_day_first_guessed = date_format is None and any(found and not found.startswith("%Y") for found in formats)
+        self._is_day_first_guessed = date_format is None and any(
+            found and not found.startswith("%Y") for found in formats
+        )
         self._check_header()
         for name in text:
             find_column(name, list(self.types))
@@ -48,26 +76,42 @@ class CsvTable:
 
     def _check_header(self) -> None:
         names = list(self.types)
-        if 2 * sum(bool(re.fullmatch(r"column\d+", name)) for name in names) > len(names) - (len(names) == 2):
-            raise ValueError(f"found no row of column names at the top of the file; if a title stands above it, pass {_option('skip', 'LINES')}")
+        if 2 * sum(bool(re.fullmatch(r"column\d+", name)) for name in names) > len(names) - (
+            len(names) == 2
+        ):
+            raise ValueError(
+                f"found no row of column names at the top of the file; if a title stands above it, pass {_option('skip', 'LINES')}"
+            )
         if len(names) == 1 and re.search(r"[,;\t|]", names[0]):
-            raise ValueError(f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length; mend them, or pass {_option('sep', 'CHARACTER')}")
+            raise ValueError(
+                f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length; mend them, or pass {_option('sep', 'CHARACTER')}"
+            )
 
     def _read(self, types: dict[str, str]) -> tuple[str, dict[str, Any]]:
         """The table without its empty rows."""
         filled = " OR ".join(f"{quote_name(name)} IS NOT NULL" for name in types)
-        source = f"read_csv($paths, {self._arguments()}, header = true, types = $types) WHERE {filled}"
+        source = (
+            f"read_csv($paths, {self._arguments()}, header = true, types = $types) WHERE {filled}"
+        )
         return source, self._options | {"paths": self._paths, "types": types}
 
     def source(self, connection: Any, names: list[str]) -> tuple[str, dict[str, Any]]:
         """What to select these columns from, with its parameters. New columns are checked first."""
         # Columns that are not asked for are read as text, which cannot fail.
         as_text = dict.fromkeys(self.types, "VARCHAR")
-        if pending := [name for name in names if name not in self.settled and self.types[name] not in ("DOUBLE", "TIME")]:
+        if pending := [
+            name
+            for name in names
+            if name not in self.settled and self.types[name] not in ("DOUBLE", "TIME")
+        ]:
             widened = {name: self.types[name].replace("BIGINT", "DOUBLE") for name in pending}
             source, options = self._read(as_text | widened)
-            facts = connection.execute(f"SELECT {', '.join(map(self._facts, pending))} FROM {source}", options).fetchall()[0]
-            self.types |= {name: self._checked_type(name, found) for name, found in zip(pending, facts)}
+            facts = connection.execute(
+                f"SELECT {', '.join(map(self._facts, pending))} FROM {source}", options
+            ).fetchall()[0]
+            self.types |= {
+                name: self._checked_type(name, found) for name, found in zip(pending, facts)
+            }
             self.settled.update(pending)
         return self._read(as_text | {name: self.types[name] for name in names})
 
@@ -78,8 +122,15 @@ class CsvTable:
             return f"bool_and({column} = floor({column}))"
         if self.types[name] != "VARCHAR":
             return f"bool_or(day({column}) > 12) OR bool_and(day({column}) = month({column}))"
-        plain = f"translate({column}, ',.', '.x')" if self._options["decimal_separator"] == "," else column
-        is_number, is_mark = f"TRY_CAST({plain} AS DOUBLE) IS NOT NULL", f"lower(trim({column})) IN {GAP_MARKS}"
+        plain = (
+            f"translate({column}, ',.', '.x')"
+            if self._options["decimal_separator"] == ","
+            else column
+        )
+        is_number, is_mark = (
+            f"TRY_CAST({plain} AS DOUBLE) IS NOT NULL",
+            f"lower(trim({column})) IN {GAP_MARKS}",
+        )
         return (
             f"{{'filled': count({column}), 'numbers': count_if({is_number}), 'marks': count_if({is_mark} AND NOT {is_number}), "
             f"'alike': count_if({is_number} OR regexp_full_match({column}, '{NUMBER_LIKE}')), "
@@ -93,13 +144,17 @@ class CsvTable:
             return "BIGINT" if facts else "DOUBLE"
         if self.types[name] != "VARCHAR":
             if self._is_day_first_guessed and facts is False:
-                raise ValueError(f"the dates in column {name!r} could have the day or the month first; pass {_option('date_format', '%d/%m/%Y')}")
+                raise ValueError(
+                    f"the dates in column {name!r} could have the day or the month first; pass {_option('date_format', '%d/%m/%Y')}"
+                )
             return self.types[name]
         filled, numbers, alike = facts["filled"], facts["numbers"] or 0, facts["alike"] or 0
         if numbers == filled:
             return "DOUBLE" if filled and not facts["padded"] else "VARCHAR"
         is_all_alike = alike and alike + facts["marks"] == filled
-        if not (is_all_alike or alike >= 0.9 * filled or (2 * alike > filled and facts["distinct"] > 20)):
+        if not (
+            is_all_alike or alike >= 0.9 * filled or (2 * alike > filled and facts["distinct"] > 20)
+        ):
             return "VARCHAR"
         odd = facts["mark"] if facts["other"] is None else facts["other"]
         mark = "," if self._options["decimal_separator"] == "." else "."
@@ -107,16 +162,26 @@ class CsvTable:
             advice = f"if {mark!r} is the decimal mark, pass {_option('decimal', mark)}"
         else:
             advice = f"if that means missing, pass {_option('na', repr(odd))}"
-        raise ValueError(f"column {name!r} holds numbers, but {odd!r} does not read as one; {advice}; to keep it as text, pass --text {name!r}")
+        raise ValueError(
+            f"column {name!r} holds numbers, but {odd!r} does not read as one; {advice}; to keep it as text, pass --text {name!r}"
+        )
 
     @staticmethod
     def explain(error: Exception) -> str:
         """DuckDB's error on one line, with our options in place of its advice."""
         lines = [line.strip() for line in str(error).splitlines()]
-        cause = [line for line in lines if line and not line.startswith(("Original Line", "Possible", "The search"))][:2]
+        cause = [
+            line
+            for line in lines
+            if line and not line.startswith(("Original Line", "Possible", "The search"))
+        ][:2]
         text = " ".join(cause)[:300]
         if "unicode" in text or "encod" in text:
             return f"{text} Pass {_option('encoding', 'latin-1 or utf-16')}"
         if "convert" in text:
             return f"{text}; if that means missing, pass {_option('na', 'TEXT')}; see also --decimal and --text"
-        return f"{text} Check the file, or pass {_option('sep', 'CHARACTER')} and --skip" if "CSV" in text or "sniff" in text else text
+        return (
+            f"{text} Check the file, or pass {_option('sep', 'CHARACTER')} and --skip"
+            if "CSV" in text or "sniff" in text
+            else text
+        )

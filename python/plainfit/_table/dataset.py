@@ -43,10 +43,14 @@ class Dataset:
     def on(self, frame: Frame) -> "Dataset":
         """The same roles, for a block that holds the needed columns."""
         count = len(self.features)
-        return replace(self, source=frame, features=range(count), target=None if self.target is None else count)
+        return replace(
+            self, source=frame, features=range(count), target=None if self.target is None else count
+        )
 
     def in_memory(self) -> "Dataset":
-        return self.on(self.source.collect(self.needed)) if isinstance(self.source, Stream) else self
+        return (
+            self.on(self.source.collect(self.needed)) if isinstance(self.source, Stream) else self
+        )
 
     @staticmethod
     def of(X: Any, y: Any = None) -> "Dataset":

@@ -77,7 +77,10 @@ class Feature:
         parsed = {code: parse_range(level, kind) for code, level in enumerate(self.levels)}
         ranges = {code: bounds for code, bounds in parsed.items() if bounds is not None}
         if ranges and all(is_interval(self.levels[code]) for code in ranges):
-            lowest, highest = min(ranges, key=ranges.__getitem__), max(ranges, key=ranges.__getitem__)
+            lowest, highest = (
+                min(ranges, key=ranges.__getitem__),
+                max(ranges, key=ranges.__getitem__),
+            )
             ranges[lowest] = (-math.inf, ranges[lowest][1])
             ranges[highest] = (ranges[highest][0], math.inf)
         return ranges
@@ -93,11 +96,15 @@ class Feature:
         if self.is_numeric:
             return self._from_levels(column)
         lookup = [*map(self._code, column.levels), self.missing_code]
-        if lookup == [*range(len(column.levels)), -1] and len(self.levels) + 1 < 2 ** (8 * column.codes.itemsize):
+        if lookup == [*range(len(column.levels)), -1] and len(self.levels) + 1 < 2 ** (
+            8 * column.codes.itemsize
+        ):
             return column.codes, len(self.levels) + 1
         return self._recoded(column.native, NO_CUTS, lookup, rows, runtime)
 
-    def _recoded(self, column: Native, cuts: Array, lookup: Any, rows: int, runtime: Runtime) -> Native:
+    def _recoded(
+        self, column: Native, cuts: Array, lookup: Any, rows: int, runtime: Runtime
+    ) -> Native:
         lookup = np.asarray(lookup, narrowest_codes(len(self.levels)))
         (codes,) = _core.recode(runtime, [column], [cuts], [lookup], rows)
         return unsigned(codes), len(self.levels) + 1

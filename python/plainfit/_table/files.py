@@ -54,7 +54,17 @@ class Files(Stream):
                 found = connection.execute("DESCRIBE FROM read_parquet($paths)", self._options)
                 self.names = [row[0] for row in found.fetchall()]
             else:
-                self._csv = CsvTable(connection, self._options["paths"], sep, decimal, encoding, _as_list(na), skip, _as_list(text), date_format)
+                self._csv = CsvTable(
+                    connection,
+                    self._options["paths"],
+                    sep,
+                    decimal,
+                    encoding,
+                    _as_list(na),
+                    skip,
+                    _as_list(text),
+                    date_format,
+                )
                 self.names = list(self._csv.types)
 
     @contextmanager
@@ -72,19 +82,29 @@ class Files(Stream):
 
     def expect_text(self, columns: Sequence[Hashable]) -> None:
         if self._csv is not None:
-            self._csv.settled.update(name for name in map(str, columns) if self._csv.types.get(name) == "VARCHAR")
+            self._csv.settled.update(
+                name for name in map(str, columns) if self._csv.types.get(name) == "VARCHAR"
+            )
 
     def _query(self, connection: Any, columns: Sequence[Hashable]) -> Any:
         names = [str(name) for name in columns]
-        source, options = ("read_parquet($paths)", self._options) if self._csv is None else self._csv.source(connection, names)
-        return connection.execute(f"SELECT {', '.join(map(quote_name, names))} FROM {source}", options)
+        source, options = (
+            ("read_parquet($paths)", self._options)
+            if self._csv is None
+            else self._csv.source(connection, names)
+        )
+        return connection.execute(
+            f"SELECT {', '.join(map(quote_name, names))} FROM {source}", options
+        )
 
     def batches(self, columns: Sequence[Hashable]) -> Iterator[Any]:
         """Arrow record batches of these columns, in the order of the rows. At least one."""
         import pyarrow as pa
 
         with self._connect() as connection:
-            reader = self._query(connection, columns).to_arrow_reader(max(BATCH_CELLS // max(len(columns), 8), 10_000))
+            reader = self._query(connection, columns).to_arrow_reader(
+                max(BATCH_CELLS // max(len(columns), 8), 10_000)
+            )
             yield next(reader, None) or pa.RecordBatch.from_pylist([], reader.schema)
             yield from reader
 
@@ -96,7 +116,13 @@ class Files(Stream):
             if runtime.progress is not None:
                 runtime.progress(rows, 0)
 
-    def fold(self, columns: Sequence[Hashable], work: Work[T], merge: Callable[[T, T], T], runtime: Runtime) -> T:
+    def fold(
+        self,
+        columns: Sequence[Hashable],
+        work: Work[T],
+        merge: Callable[[T, T], T],
+        runtime: Runtime,
+    ) -> T:
         return reduce(merge, self.results(columns, work, runtime))
 
     def collect(self, columns: Sequence[Hashable]) -> Frame:
@@ -109,7 +135,10 @@ class Files(Stream):
 
         tables = self.results(columns, work, runtime._replace(progress=None))
         first = next(tables)
-        return pa.RecordBatchReader.from_batches(first.schema, (batch for table in chain([first], tables) for batch in table.to_batches()))
+        return pa.RecordBatchReader.from_batches(
+            first.schema,
+            (batch for table in chain([first], tables) for batch in table.to_batches()),
+        )
 
 
 def _as_list(values: Sequence[str]) -> list[str]:
@@ -119,7 +148,11 @@ def _as_list(values: Sequence[str]) -> list[str]:
 def _expand(path: str) -> list[str]:
     path = os.path.expanduser(path)
     pattern = os.path.join(glob.escape(path), "**", "*.parquet") if os.path.isdir(path) else path
-    paths = [path] if os.path.isfile(path) else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    paths = (
+        [path]
+        if os.path.isfile(path)
+        else sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    )
     if not paths:
         raise FileNotFoundError(f"no file matches {pattern}")
     return [os.path.abspath(path) for path in paths]

@@ -15,5 +15,7 @@ def assign_folds(labels: Labels, nfolds: int, random_state: Any) -> tuple[Array,
     nfolds = int(min(nfolds, max(2, counts[-2:][0])))
     shuffled = check_random_state(random_state).permutation(len(labels.codes))
     folds = np.empty(len(shuffled), np.int32)
-    folds[shuffled[np.argsort(labels.codes[shuffled], kind="stable")]] = np.arange(len(shuffled)) % nfolds
+    folds[shuffled[np.argsort(labels.codes[shuffled], kind="stable")]] = (
+        np.arange(len(shuffled)) % nfolds
+    )
     return folds, nfolds

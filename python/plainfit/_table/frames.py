@@ -41,7 +41,9 @@ class Frame(ABC):
     def read(self, position: int, request: Request) -> Column: ...
 
     @abstractmethod
-    def rebuild(self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None) -> Any:
+    def rebuild(
+        self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
+    ) -> Any:
         """The caller's kind of table, with these columns, and the rows marked in `keep`."""
 
 
@@ -52,16 +54,24 @@ class PandasFrame(Frame):
     def read(self, position: int, request: Request) -> Column:
         name = self.names[position]
         is_plain = type(name) is str and not isinstance(self.native.columns, pd.MultiIndex)
-        return from_pandas(self.native[name] if is_plain else self.native.iloc[:, position], request)
+        return from_pandas(
+            self.native[name] if is_plain else self.native.iloc[:, position], request
+        )
 
-    def rebuild(self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None) -> Any:
+    def rebuild(
+        self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
+    ) -> Any:
         def column(position: int) -> Any:
             if position not in changed:
                 values = self.native.iloc[:, position].array
                 return values.copy() if keep is None else values[keep]
             codes, labels = changed[position]
             codes = codes if keep is None else codes[keep]
-            return codes if labels is None else pd.Categorical.from_codes(codes, labels, validate=False)
+            return (
+                codes
+                if labels is None
+                else pd.Categorical.from_codes(codes, labels, validate=False)
+            )
 
         index = self.native.index if keep is None else self.native.index[keep]
         table = pd.DataFrame(dict(enumerate(map(column, positions))), index=index, copy=False)
@@ -83,12 +93,18 @@ class ArrowFrame(Frame):
         library = nw.get_native_namespace(self._frame)
         if not self._frame.implementation.is_polars():
             text = None if labels is None else library.array(labels, library.string())
-            return library.array(codes) if text is None else library.DictionaryArray.from_arrays(codes, text)
+            return (
+                library.array(codes)
+                if text is None
+                else library.DictionaryArray.from_arrays(codes, text)
+            )
         if labels is None:
             return library.Series(codes)
         return library.Series(labels, dtype=library.Enum(labels)).gather(codes)
 
-    def rebuild(self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None) -> Any:
+    def rebuild(
+        self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
+    ) -> Any:
         def column(position: int) -> Any:
             kept = self.native[self.names[position]]
             return self._categories(*changed[position]) if position in changed else kept
@@ -104,12 +120,16 @@ class ArrayFrame(Frame):
     is_named = False
 
     def __init__(self, native: Array) -> None:
-        super().__init__(native, [f"x{position}" for position in range(native.shape[1])], len(native))
+        super().__init__(
+            native, [f"x{position}" for position in range(native.shape[1])], len(native)
+        )
 
     def read(self, position: int, request: Request) -> Column:
         return from_numpy(self.native[:, position], request)
 
-    def rebuild(self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None) -> Any:
+    def rebuild(
+        self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
+    ) -> Any:
         def column(position: int) -> Array:
             codes, labels = changed.get(position, (self.native[:, position], None))
             codes = codes if keep is None else codes[keep]
@@ -124,9 +144,15 @@ class ArrayFrame(Frame):
 def to_array(data: Any) -> Array:
     """Nested lists keep their types, and masked values become missing."""
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiu" else None, data.data)  # type: ignore[arg-type]
+        return np.where(
+            np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiu" else None, data.data
+        )  # type: ignore[arg-type]
     array = np.asarray(data)
-    return np.asarray(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+    return (
+        np.asarray(data, object)
+        if array.dtype.kind == "U" and isinstance(data, list | tuple)
+        else array
+    )
 
 
 def as_frame(data: Any) -> Frame:
@@ -177,5 +203,7 @@ class SeriesFrame(Frame):
     def read(self, position: int, request: Request) -> Column:
         return from_pandas(self.native, request)
 
-    def rebuild(self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None) -> Any:
+    def rebuild(
+        self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
+    ) -> Any:
         return PandasFrame(self.native.to_frame(self.native.name)).rebuild(positions, changed, keep)

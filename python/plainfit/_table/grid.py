@@ -22,10 +22,15 @@ class Grid(NamedTuple):
 
 def make_grid(training: Training, features: list[Feature], cuts: list[Array]) -> Grid:
     """Each block sends its codes, in one byte a cell where they fit."""
-    sizes = [len(found) + 1 if feature.is_numeric else len(feature.levels) for feature, found in zip(features, cuts)]
+    sizes = [
+        len(found) + 1 if feature.is_numeric else len(feature.levels)
+        for feature, found in zip(features, cuts)
+    ]
     for feature, size in zip(features, sizes):
         if size > MAX_GRID_LEVELS:
-            raise ValueError(f"column {feature.name!r} has more than {MAX_GRID_LEVELS:,} levels, the limit for covering rules and trees")
+            raise ValueError(
+                f"column {feature.name!r} has more than {MAX_GRID_LEVELS:,} levels, the limit for covering rules and trees"
+            )
     lookups = [np.minimum(np.arange(size + 2), size).astype(np.uint16) for size in sizes]
     travels = not training.is_in_memory
 
@@ -36,8 +41,14 @@ def make_grid(training: Training, features: list[Feature], cuts: list[Array]) ->
         return [[*codes, labels.codes]]
 
     blocks = training.fold(encode, lambda first, second: first + second)
-    *columns, labels = [np.concatenate(pieces, dtype=np.uint16) for pieces in zip(*blocks)] if travels else blocks[0]
-    shapes = [(codes, size, feature.is_numeric) for codes, size, feature in zip(columns, sizes, features)]
+    *columns, labels = (
+        [np.concatenate(pieces, dtype=np.uint16) for pieces in zip(*blocks)]
+        if travels
+        else blocks[0]
+    )
+    shapes = [
+        (codes, size, feature.is_numeric) for codes, size, feature in zip(columns, sizes, features)
+    ]
     return Grid(shapes, Labels(labels, len(training.classes)), training.weights)
 
 

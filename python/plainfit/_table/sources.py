@@ -22,7 +22,13 @@ class Stream(ABC):
     is_named = True
 
     @abstractmethod
-    def fold(self, columns: Sequence[Hashable], work: Work[T], merge: Callable[[T, T], T], runtime: Runtime) -> T:
+    def fold(
+        self,
+        columns: Sequence[Hashable],
+        work: Work[T],
+        merge: Callable[[T, T], T],
+        runtime: Runtime,
+    ) -> T:
         """One pass: `work` on each block of these columns, merged in the order of the rows."""
 
     def expect_text(self, columns: Sequence[Hashable]) -> None:  # noqa: B027
@@ -41,7 +47,13 @@ class DaskStream(Stream):
     def __init__(self, native: Any) -> None:
         self.native, self.names = native, distinct_names(native.columns.tolist())
 
-    def fold(self, columns: Sequence[Hashable], work: Work[T], merge: Callable[[T, T], T], runtime: Runtime) -> T:
+    def fold(
+        self,
+        columns: Sequence[Hashable],
+        work: Work[T],
+        merge: Callable[[T, T], T],
+        runtime: Runtime,
+    ) -> T:
         from dask import delayed
 
         def on_partition(partition: pd.DataFrame) -> list[T]:
@@ -51,7 +63,10 @@ class DaskStream(Stream):
         parts = [delayed(on_partition)(part) for part in self.native[list(columns)].to_delayed()]
         join = delayed(lambda first, second: [merge(first[0], second[0])])
         while len(parts) > 1:
-            parts = [join(*parts[at : at + 2]) if at + 1 < len(parts) else parts[at] for at in range(0, len(parts), 2)]
+            parts = [
+                join(*parts[at : at + 2]) if at + 1 < len(parts) else parts[at]
+                for at in range(0, len(parts), 2)
+            ]
         return parts[0].compute()[0]
 
     def collect(self, columns: Sequence[Hashable]) -> Frame:
@@ -62,7 +77,10 @@ class DaskStream(Stream):
             return work(PandasFrame(partition), Runtime())
 
         chosen = self.native[list(columns)]
-        empty = pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in chosen.dtypes.items()}, index=pd.Index([], dtype=chosen.index.dtype, name=chosen.index.name))
+        empty = pd.DataFrame(
+            {name: pd.Series(dtype=dtype) for name, dtype in chosen.dtypes.items()},
+            index=pd.Index([], dtype=chosen.index.dtype, name=chosen.index.name),
+        )
         return chosen.map_partitions(on_partition, meta=on_partition(empty))
 
 

@@ -40,7 +40,9 @@ class LevelFacts(NamedTuple):
 Facts = NumberFacts | LevelFacts | TooManyLevels
 
 
-def count_classes(block: Block, columns: Sequence[Native], cuts: Sequence[Array], labels: Labels) -> list[Array]:
+def count_classes(
+    block: Block, columns: Sequence[Native], cuts: Sequence[Array], labels: Labels
+) -> list[Array]:
     """For each column, its bins or levels by classes, with a last row for missing values."""
     tables = _core.count_classes(block.runtime, columns, cuts, labels)
     return [table.reshape(-1, labels.classes).view(np.int64) for table in tables]
@@ -54,7 +56,9 @@ def check_cells(name: Hashable, levels: int, classes: int) -> None:
         )
 
 
-def describe_columns(block: Block, labels: Labels, max_values: int, keep_codes: bool) -> list[Facts]:
+def describe_columns(
+    block: Block, labels: Labels, max_values: int, keep_codes: bool
+) -> list[Facts]:
     facts: list[Any] = []
     for position in range(len(block.positions)):
         column = block.raw(position, keep_codes=keep_codes)
@@ -65,7 +69,9 @@ def describe_columns(block: Block, labels: Labels, max_values: int, keep_codes: 
         else:
             facts.append(column)
     numeric = [position for position, column in enumerate(facts) if isinstance(column, Numeric)]
-    summaries = _core.summarise(block.runtime, [facts[at].values for at in numeric], labels, max_values)
+    summaries = _core.summarise(
+        block.runtime, [facts[at].values for at in numeric], labels, max_values
+    )
     for position, summary in zip(numeric, summaries):
         facts[position] = NumberFacts(facts[position].kind, Summary(*summary))
     return facts
@@ -85,7 +91,9 @@ def skip_incomplete(block: Block, positions: Sequence[int], labels: Labels) -> L
         if isinstance(column, Numeric):
             numbers.append(column.values)
         elif isinstance(column, Categorical):
-            labels = labels._replace(codes=_core.skip_incomplete(block.runtime, [column.native], labels))
+            labels = labels._replace(
+                codes=_core.skip_incomplete(block.runtime, [column.native], labels)
+            )
     if numbers:
         labels = labels._replace(codes=_core.skip_incomplete(block.runtime, numbers, labels))
     return labels
@@ -117,14 +125,19 @@ class Survey:
         classes, _ = _union(self.classes, other.classes)
         first, second = (survey.with_classes(classes) for survey in (self, other))
         same_type = np.dtype(self.class_dtype).kind == np.dtype(other.class_dtype).kind
-        dtype = np.result_type(self.class_dtype, other.class_dtype) if same_type else self.class_dtype
+        dtype = (
+            np.result_type(self.class_dtype, other.class_dtype) if same_type else self.class_dtype
+        )
         return replace(
             first,
             rows=self.rows + other.rows,
             labelled=self.labelled + other.labelled,
             class_dtype=dtype if self.labelled else other.class_dtype,
             class_counts=first.class_counts + second.class_counts,
-            columns=[self._merge_facts(*facts) for facts in zip(self.names, first.columns, second.columns)],
+            columns=[
+                self._merge_facts(*facts)
+                for facts in zip(self.names, first.columns, second.columns)
+            ],
             gaps=self.gaps + other.gaps,
         )
 
@@ -142,19 +155,29 @@ class Survey:
             facts._replace(counts=moved(facts.counts)) if isinstance(facts, LevelFacts) else facts
             for facts in self.columns
         ]
-        return replace(self, classes=classes, class_counts=moved(self.class_counts), columns=columns)
+        return replace(
+            self, classes=classes, class_counts=moved(self.class_counts), columns=columns
+        )
 
     def _merge_facts(self, name: Hashable, first: Facts, second: Facts) -> Facts:
         if isinstance(first, TooManyLevels) or isinstance(second, TooManyLevels):
             return TooManyLevels()
         if isinstance(first, LevelFacts) and isinstance(second, LevelFacts):
             return _merge_levels(first, second)
-        if isinstance(first, NumberFacts) and isinstance(second, NumberFacts) and first.kind == second.kind:
+        if (
+            isinstance(first, NumberFacts)
+            and isinstance(second, NumberFacts)
+            and first.kind == second.kind
+        ):
             merged = _core.merge_summaries(first.summary, second.summary, self.max_values)
             return NumberFacts(first.kind, Summary(*merged))
         # A block in which a column is all gaps cannot show its type.
         for typed, blank in ((first, second), (second, first)):
-            if isinstance(typed, NumberFacts) and isinstance(blank, LevelFacts) and not blank.levels:
+            if (
+                isinstance(typed, NumberFacts)
+                and isinstance(blank, LevelFacts)
+                and not blank.levels
+            ):
                 missing = typed.summary.missing + count_missing(blank)
                 return NumberFacts(typed.kind, typed.summary._replace(missing=missing))
         raise ValueError(f"column {name!r} holds different types in different blocks of rows")

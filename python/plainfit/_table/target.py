@@ -30,7 +30,9 @@ class ContinuousTargetError(ValueError):
 
 
 def too_many_classes(name: Hashable) -> ValueError:
-    return ValueError(f"the target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit")
+    return ValueError(
+        f"the target {name!r} has more than {MAX_CLASSES:,} classes, which is the limit"
+    )
 
 
 def as_target(y: Any) -> tuple[Frame, Hashable]:
@@ -68,7 +70,9 @@ def to_labels(column: Categorical, classes: list[Any], runtime: Runtime) -> Labe
     """Rows whose label is missing, or not among `classes`, take no part."""
     places = {label: place for place, label in enumerate(classes)}
     lookup = [*(places.get(level, len(classes)) for level in column.levels), len(classes)]
-    (codes,) = _core.recode(runtime, [column.native], [NO_CUTS], [np.array(lookup, np.uint16)], len(column.codes))
+    (codes,) = _core.recode(
+        runtime, [column.native], [NO_CUTS], [np.array(lookup, np.uint16)], len(column.codes)
+    )
     return Labels(codes, len(classes))
 
 
@@ -86,8 +90,12 @@ def class_weights(class_weight: Any, classes: list[Any], counts: Array) -> list[
         # A fold may lack a rare class, but then no class lacks a weight.
         unknown = [label for label in class_weight if label not in classes]
         if unknown and any(label not in class_weight for label in classes):
-            raise ValueError(f"class_weight names {listed(unknown)}, but the classes are {listed(classes)}")
-        weights = np.array([number("class_weight", class_weight.get(label, 1), 0, 1e100) for label in classes])
+            raise ValueError(
+                f"class_weight names {listed(unknown)}, but the classes are {listed(classes)}"
+            )
+        weights = np.array(
+            [number("class_weight", class_weight.get(label, 1), 0, 1e100) for label in classes]
+        )
     else:
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}")
     if not weights @ counts > 0:

@@ -34,7 +34,14 @@ from .survey import (
     describe_columns,
     skip_incomplete,
 )
-from .target import MAX_CLASSES, class_weights, label_array, read_labels, to_labels, too_many_classes
+from .target import (
+    MAX_CLASSES,
+    class_weights,
+    label_array,
+    read_labels,
+    to_labels,
+    too_many_classes,
+)
 from .values import parse_range, sort_levels
 
 T = TypeVar("T")
@@ -59,21 +66,42 @@ def _read_target(data: Dataset, frame: Frame, runtime: Runtime) -> Categorical:
     if data.target_bins is None:
         return read_labels(frame, position, data.target_name, runtime)
     feature, bins = data.target_bins
-    column = feature.conform(frame.read(position, Request(feature.name, runtime, 0)), frame.rows, runtime)
-    (codes,) = _core.recode(runtime, [column], [bins.cuts], [np.arange(len(bins.cuts) + 2, dtype=np.int8)], frame.rows)
+    column = feature.conform(
+        frame.read(position, Request(feature.name, runtime, 0)), frame.rows, runtime
+    )
+    (codes,) = _core.recode(
+        runtime, [column], [bins.cuts], [np.arange(len(bins.cuts) + 2, dtype=np.int8)], frame.rows
+    )
     return Categorical(unsigned(codes), bins.labels(feature))
 
 
-def _survey(data: Dataset, block: Block, max_values: int, keep_codes: bool) -> tuple[Survey, Labels]:
+def _survey(
+    data: Dataset, block: Block, max_values: int, keep_codes: bool
+) -> tuple[Survey, Labels]:
     target = _read_target(data, block.frame, block.runtime)
     classes = sort_levels(target.levels) or [None]
-    labels = Labels.single(block.rows) if data.target is None else to_labels(target, classes, block.runtime)
-    counts, columns = count_labels(block, labels), describe_columns(block, labels, max_values, keep_codes)
-    labelled, gaps = int(counts.sum()), np.array([count_missing(facts) for facts in columns], np.int64)
+    labels = (
+        Labels.single(block.rows)
+        if data.target is None
+        else to_labels(target, classes, block.runtime)
+    )
+    counts, columns = (
+        count_labels(block, labels),
+        describe_columns(block, labels, max_values, keep_codes),
+    )
+    labelled, gaps = (
+        int(counts.sum()),
+        np.array([count_missing(facts) for facts in columns], np.int64),
+    )
     if data.drops_incomplete and gaps.any():
         labels = skip_incomplete(block, np.flatnonzero(gaps).tolist(), labels)
-        counts, columns = count_labels(block, labels), describe_columns(block, labels, max_values, keep_codes)
-    return Survey(data.names, block.rows, labelled, classes, target.dtype, counts, columns, gaps, max_values), labels
+        counts, columns = (
+            count_labels(block, labels),
+            describe_columns(block, labels, max_values, keep_codes),
+        )
+    return Survey(
+        data.names, block.rows, labelled, classes, target.dtype, counts, columns, gaps, max_values
+    ), labels
 
 
 class Training:
@@ -94,9 +122,15 @@ class Training:
         self._memory: tuple[Block, Labels] | None = None
         if not data.features:
             rows = getattr(data.source, "rows", 0)
-            raise ValueError(f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required.")
+            raise ValueError(
+                f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
+            )
         # Methods with a bin for each class need that many values, before the classes are known.
-        self._max_values = 0 if binning is None or binning.method in ("holte", "mdlp") else binning.bins or MAX_CLASSES
+        self._max_values = (
+            0
+            if binning is None or binning.method in ("holte", "mdlp")
+            else binning.bins or MAX_CLASSES
+        )
         survey = self._run_survey(keep_codes)
         self._report_rows(survey, quiet)
         present = [label for label, count in zip(survey.classes, survey.class_counts) if count]
@@ -105,12 +139,21 @@ class Training:
             raise too_many_classes(data.target_name)
         if self._memory is not None and self.classes != survey.classes:
             block, labels = self._memory
-            self._memory = block, to_labels(Categorical(labels.codes, survey.classes), self.classes, runtime)
+            self._memory = (
+                block,
+                to_labels(Categorical(labels.codes, survey.classes), self.classes, runtime),
+            )
         self.survey = survey.with_classes(self.classes)
         self.rows = int(self.survey.class_counts.sum())
         self.weights = class_weights(class_weight, self.classes, self.survey.class_counts)
         classes = label_array(self.classes, survey.class_dtype)
-        self.schema = Schema(tuple(data.names), data.source.is_named, data.target_name, classes, self.survey.class_counts)
+        self.schema = Schema(
+            tuple(data.names),
+            data.source.is_named,
+            data.target_name,
+            classes,
+            self.survey.class_counts,
+        )
         self.summaries: dict[int, Summary] = {}
         self.level_counts: dict[int, Array] = {}
         self.features = self._describe_features(keeps_identifiers)
@@ -136,7 +179,9 @@ class Training:
             raise ValueError("the table is empty: it has 0 rows (0 samples)")
         if survey.rows > MAX_ROWS:
             raise ValueError(f"the table has more than {MAX_ROWS:,} rows, which is the limit")
-        if (unlabelled := survey.rows - survey.labelled) and not (data.follows_r and survey.labelled):
+        if (unlabelled := survey.rows - survey.labelled) and not (
+            data.follows_r and survey.labelled
+        ):
             raise ValueError(
                 f"Input y contains NaN: the target {data.target_name!r} is missing in {unlabelled:,} "
                 "row(s); drop or fill them first"
@@ -145,9 +190,15 @@ class Training:
             order = np.argsort(-survey.gaps, kind="stable")[: np.count_nonzero(survey.gaps)]
             whole = order[survey.gaps[order] == survey.labelled]
             blamed = [survey.names[position] for position in (whole if len(whole) else order)]
-            raise ValueError(f"no complete row is left, because of the missing values in {listed(blamed)}")
+            raise ValueError(
+                f"no complete row is left, because of the missing values in {listed(blamed)}"
+            )
         if kept < survey.rows and not quiet:
-            cause = "missing values" if data.drops_incomplete else f"a missing target {data.target_name!r}"
+            cause = (
+                "missing values"
+                if data.drops_incomplete
+                else f"a missing target {data.target_name!r}"
+            )
             warn(f"{survey.rows - kept} instance(s) removed due to {cause}")
 
     def _describe_features(self, keeps_identifiers: bool) -> list[Feature]:
@@ -156,12 +207,18 @@ class Training:
             feature = self._describe(position, name, facts)
             if feature is None or len(feature.levels) > max(20, self.rows / 2):
                 identifiers.append(name)
-            elif isinstance(facts, LevelFacts) and facts.has_own_order and len(feature.levels) < len(facts.levels):
+            elif (
+                isinstance(facts, LevelFacts)
+                and facts.has_own_order
+                and len(feature.levels) < len(facts.levels)
+            ):
                 unused.append(name)
             if feature is not None and (keeps_identifiers or identifiers[-1:] != [name]):
                 features.append(feature)
         if not keeps_identifiers and identifiers:
-            warn(f"left out as identifiers, with nearly a level for each row: {listed(identifiers)}")
+            warn(
+                f"left out as identifiers, with nearly a level for each row: {listed(identifiers)}"
+            )
         if not keeps_identifiers and unused and self.data.follows_r:
             warn(f"unused levels are ignored in {listed(unused)}")
         return features
@@ -172,7 +229,10 @@ class Training:
             return Feature(name, position, facts.kind)
         if not isinstance(facts, LevelFacts):
             return None
-        places = {facts.levels[place]: place for place in np.flatnonzero(facts.counts[:-1].any(axis=1)).tolist()}
+        places = {
+            facts.levels[place]: place
+            for place in np.flatnonzero(facts.counts[:-1].any(axis=1)).tolist()
+        }
         levels = list(places) if facts.has_own_order else sort_levels(places)
         self.level_counts[position] = facts.counts[[*map(places.__getitem__, levels), -1]]
         return Feature(name, position, "category", tuple(levels))
@@ -195,8 +255,12 @@ class Training:
         block, labels = self.memory[0], self.memory[1].only(rows)
         part = copy.copy(self)
         part._memory, part.rows = (block, labels), int(np.count_nonzero(labels.takes_part))
-        summaries = _core.summarise(self.runtime, block.columns(self.numeric), labels, self._max_values)
-        part.summaries = {feature.position: Summary(*summary) for feature, summary in zip(self.numeric, summaries)}
+        summaries = _core.summarise(
+            self.runtime, block.columns(self.numeric), labels, self._max_values
+        )
+        part.summaries = {
+            feature.position: Summary(*summary) for feature, summary in zip(self.numeric, summaries)
+        }
         part.schema = replace(self.schema, class_counts=count_labels(block, labels))
         return part
 
@@ -227,7 +291,12 @@ class Training:
         if not isinstance(self.data.source, Stream):
             return work(*self.memory)
         roles, read = self.data.roles, self._reader()
-        return self.data.source.fold(self.data.needed, lambda frame, runtime: work(*read(roles.on(frame), runtime)), merge, self.runtime)
+        return self.data.source.fold(
+            self.data.needed,
+            lambda frame, runtime: work(*read(roles.on(frame), runtime)),
+            merge,
+            self.runtime,
+        )
 
     @property
     def numeric(self) -> list[Feature]:
@@ -241,11 +310,18 @@ class Training:
         is_time = [feature.kind != "number" for feature in features]
         if self._memory is not None:
             block, labels = self._memory
-            found = _core.find_cuts(self.runtime, binning, summaries, is_time, block.columns(features), labels)
+            found = _core.find_cuts(
+                self.runtime, binning, summaries, is_time, block.columns(features), labels
+            )
         else:
 
             def run_pass(probes: bytes) -> bytes:
-                return self.fold(lambda block, labels: _core.run_probes(block.runtime, probes, block.columns(features), labels), _core.merge_findings)
+                return self.fold(
+                    lambda block, labels: _core.run_probes(
+                        block.runtime, probes, block.columns(features), labels
+                    ),
+                    _core.merge_findings,
+                )
 
             found = _core.find_cuts_by_passes(binning, summaries, is_time, run_pass)
         bins = {feature: Bins(*cuts) for feature, cuts in zip(features, found)}
@@ -266,14 +342,22 @@ class Training:
 
 def _with_own_cuts(bins: dict[Feature, Bins], own: Any) -> dict[Feature, Bins]:
     names = [feature.name for feature in bins]
-    by_name: Mapping[Hashable, Sequence[Any]] = own if isinstance(own, Mapping) else dict.fromkeys(names, own)
+    by_name: Mapping[Hashable, Sequence[Any]] = (
+        own if isinstance(own, Mapping) else dict.fromkeys(names, own)
+    )
     features, bins = list(bins), dict(bins)
     for name, values in by_name.items():
         feature = features[find_column(name, names)]
-        parsed = [parse_range(value, feature.kind) for value in np.ravel(np.asarray(values, object))]
+        parsed = [
+            parse_range(value, feature.kind) for value in np.ravel(np.asarray(values, object))
+        ]
         cuts = np.array([np.nan if bounds is None else bounds[1] for bounds in parsed])
         if not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
-            raise ValueError(f"the cuts for {name!r} must be finite and strictly increasing, got {values!r}")
+            raise ValueError(
+                f"the cuts for {name!r} must be finite and strictly increasing, got {values!r}"
+            )
         low, high = bins[feature].low, bins[feature].high
-        bins[feature] = Bins(cuts, -np.inf if (cuts <= low).any() else low, np.inf if (cuts >= high).any() else high)
+        bins[feature] = Bins(
+            cuts, -np.inf if (cuts <= low).any() else low, np.inf if (cuts >= high).any() else high
+        )
     return bins

@@ -1,9 +1,12 @@
 //! The arguments and results that several functions share. Python passes named tuples.
 
-use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{ArrayRef, RecordBatchReader};
 use arrow_schema::{ArrowError, DataType};
-use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
 use plainfit_core::bits::Bitsets;
 use plainfit_core::column::{self, Codes, Column, Levels};
 use plainfit_core::oner::Criterion;
@@ -94,16 +97,30 @@ impl Bodies<'_> {
 }
 
 /// Starts, items, classes, covered and correct.
-pub type RuleArrays<'py> = (Array<'py, i64>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>);
+pub type RuleArrays<'py> =
+    (Array<'py, i64>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>);
 
 pub fn rule_arrays(py: Python<'_>, rules: RuleSet) -> RuleArrays<'_> {
     let RuleSet { starts, items, classes, covered, correct } = rules;
-    (starts.into_pyarray(py), items.into_pyarray(py), classes.into_pyarray(py), covered.into_pyarray(py), correct.into_pyarray(py))
+    (
+        starts.into_pyarray(py),
+        items.into_pyarray(py),
+        classes.into_pyarray(py),
+        covered.into_pyarray(py),
+        correct.into_pyarray(py),
+    )
 }
 
 /// Fills an array that NumPy allocates, as it asks the system for huge pages.
-pub fn fill_new<'py, T: Element>(py: Python<'py>, length: usize, fill: impl FnOnce(&mut [T]) -> PyResult<()>) -> PyResult<Array<'py, T>> {
-    let array = py.import("numpy")?.call_method1("zeros", (length, T::get_dtype(py)))?.cast_into::<PyArray1<T>>()?;
+pub fn fill_new<'py, T: Element>(
+    py: Python<'py>,
+    length: usize,
+    fill: impl FnOnce(&mut [T]) -> PyResult<()>,
+) -> PyResult<Array<'py, T>> {
+    let array = py
+        .import("numpy")?
+        .call_method1("zeros", (length, T::get_dtype(py)))?
+        .cast_into::<PyArray1<T>>()?;
     fill(array.readwrite().as_slice_mut()?)?;
     Ok(array)
 }
@@ -111,17 +128,33 @@ pub fn fill_new<'py, T: Element>(py: Python<'py>, length: usize, fill: impl FnOn
 /// The option of that name. Python has already checked the user's spelling.
 pub fn choose<T: Copy>(name: &str, options: &[(&str, T)]) -> PyResult<T> {
     let found = options.iter().find(|(known, _)| *known == name);
-    found.map(|&(_, option)| option).ok_or_else(|| PyValueError::new_err(format!("unknown option {name:?}")))
+    found
+        .map(|&(_, option)| option)
+        .ok_or_else(|| PyValueError::new_err(format!("unknown option {name:?}")))
 }
 
 pub fn criterion(name: &str) -> PyResult<Criterion> {
     use Criterion::*;
-    choose(name, &[("accuracy", Accuracy), ("infogain", InfoGain), ("chisq", ChiSquared), ("loo", LeaveOneOut)])
+    choose(
+        name,
+        &[
+            ("accuracy", Accuracy),
+            ("infogain", InfoGain),
+            ("chisq", ChiSquared),
+            ("loo", LeaveOneOut),
+        ],
+    )
 }
 
 /// Messages between the processes of one fit.
-pub fn to_bytes<'py>(py: Python<'py>, message: &(impl serde::Serialize + ?Sized)) -> PyResult<Bound<'py, PyBytes>> {
-    Ok(PyBytes::new(py, &postcard::to_stdvec(message).map_err(|error| PyValueError::new_err(error.to_string()))?))
+pub fn to_bytes<'py>(
+    py: Python<'py>,
+    message: &(impl serde::Serialize + ?Sized),
+) -> PyResult<Bound<'py, PyBytes>> {
+    Ok(PyBytes::new(
+        py,
+        &postcard::to_stdvec(message).map_err(|error| PyValueError::new_err(error.to_string()))?,
+    ))
 }
 
 pub fn from_bytes<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
@@ -136,10 +169,13 @@ pub fn read_arrow(table: &Bound<PyAny>) -> PyResult<(DataType, Vec<(usize, Array
     let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.as_ptr().cast()) };
     let invalid = |error: ArrowError| PyValueError::new_err(error.to_string());
     let reader = RecordBatchStreamReader::try_new(stream).map_err(invalid)?;
-    let data_type = reader.schema().fields().first().map_or(DataType::Null, |field| field.data_type().clone());
+    let data_type =
+        reader.schema().fields().first().map_or(DataType::Null, |field| field.data_type().clone());
     let (mut chunks, mut rows) = (Vec::new(), 0);
     for batch in reader {
-        if let Some(array) = batch.map_err(invalid)?.columns().first().filter(|array| !array.is_empty()) {
+        if let Some(array) =
+            batch.map_err(invalid)?.columns().first().filter(|array| !array.is_empty())
+        {
             chunks.push((rows, array.clone()));
             rows += array.len();
         }

@@ -34,18 +34,30 @@ impl Binning {
             ("mdlp", Mdlp),
             ("thresholds", Thresholds),
         ];
-        Ok(binning::Binning { method: choose(&self.method, &methods)?, bins: self.bins, min_bucket: self.min_bucket, weights: self.weights })
+        Ok(binning::Binning {
+            method: choose(&self.method, &methods)?,
+            bins: self.bins,
+            min_bucket: self.min_bucket,
+            weights: self.weights,
+        })
     }
 }
 
 fn describe(summaries: Vec<SummaryTuple>, is_time: Vec<bool>) -> Vec<(Summary, Unit)> {
-    summaries.into_iter().map(from_tuple).zip(is_time.into_iter().map(|is_time| if is_time { Unit::Time } else { Unit::Number })).collect()
+    summaries
+        .into_iter()
+        .map(from_tuple)
+        .zip(is_time.into_iter().map(|is_time| if is_time { Unit::Time } else { Unit::Number }))
+        .collect()
 }
 
 type CutsTuple<'py> = (Array<'py, f64>, f64, f64, Option<Vec<f64>>);
 
 fn to_tuples(py: Python<'_>, found: Vec<Cuts>) -> Vec<CutsTuple<'_>> {
-    found.into_iter().map(|Cuts { cuts, low, high, values }| (cuts.into_pyarray(py), low, high, values)).collect()
+    found
+        .into_iter()
+        .map(|Cuts { cuts, low, high, values }| (cuts.into_pyarray(py), low, high, values))
+        .collect()
 }
 
 #[pyfunction]
@@ -58,32 +70,69 @@ pub fn find_cuts<'py>(
     columns: Vec<Bound<Numbers>>,
     labels: Labels,
 ) -> PyResult<Vec<CutsTuple<'py>>> {
-    let (binning, described, columns, labels) = (binning.checked()?, describe(summaries, is_time), view_numbers(&columns), labels.view()?);
-    let cells = if binning.method == Method::Length { binning.bins } else { labels.rows() * (16 + binning.bins / 4) } * columns.len();
-    Ok(to_tuples(py, runtime.run(py, cells, |engine| binning::find_cuts(engine, &binning, &described, &columns, labels))?))
+    let (binning, described, columns, labels) =
+        (binning.checked()?, describe(summaries, is_time), view_numbers(&columns), labels.view()?);
+    let cells = if binning.method == Method::Length {
+        binning.bins
+    } else {
+        labels.rows() * (16 + binning.bins / 4)
+    } * columns.len();
+    Ok(to_tuples(
+        py,
+        runtime.run(py, cells, |engine| {
+            binning::find_cuts(engine, &binning, &described, &columns, labels)
+        })?,
+    ))
 }
 
 /// `run_pass` takes probes, gives them to [`run_probes`] on every block, and merges the findings.
 #[pyfunction]
-pub fn find_cuts_by_passes<'py>(py: Python<'py>, binning: Binning, summaries: Vec<SummaryTuple>, is_time: Vec<bool>, run_pass: Py<PyAny>) -> PyResult<Vec<CutsTuple<'py>>> {
+pub fn find_cuts_by_passes<'py>(
+    py: Python<'py>,
+    binning: Binning,
+    summaries: Vec<SummaryTuple>,
+    is_time: Vec<bool>,
+    run_pass: Py<PyAny>,
+) -> PyResult<Vec<CutsTuple<'py>>> {
     let (binning, described) = (binning.checked()?, describe(summaries, is_time));
     let found = Callback::drive(py, &run_pass, |engine, callback| {
         binning::find_cuts_by_passes(engine, &binning, &described, |probes| {
-            callback.call(|run_pass| from_bytes(run_pass.call1((to_bytes(run_pass.py(), probes)?,))?.extract()?))
+            callback.call(|run_pass| {
+                from_bytes(run_pass.call1((to_bytes(run_pass.py(), probes)?,))?.extract()?)
+            })
         })
     })?;
     Ok(to_tuples(py, found))
 }
 
 #[pyfunction]
-pub fn run_probes<'py>(py: Python<'py>, runtime: Runtime, probes: &[u8], columns: Vec<Bound<Numbers>>, labels: Labels) -> PyResult<Bound<'py, PyBytes>> {
-    let (probes, columns, labels): (Vec<(usize, Probe)>, _, _) = (from_bytes(probes)?, view_numbers(&columns), labels.view()?);
-    to_bytes(py, &runtime.run(py, probes.len() * labels.rows(), |engine| binning::run_probes(engine, &probes, &columns, labels, true))?)
+pub fn run_probes<'py>(
+    py: Python<'py>,
+    runtime: Runtime,
+    probes: &[u8],
+    columns: Vec<Bound<Numbers>>,
+    labels: Labels,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let (probes, columns, labels): (Vec<(usize, Probe)>, _, _) =
+        (from_bytes(probes)?, view_numbers(&columns), labels.view()?);
+    to_bytes(
+        py,
+        &runtime.run(py, probes.len() * labels.rows(), |engine| {
+            binning::run_probes(engine, &probes, &columns, labels, true)
+        })?,
+    )
 }
 
 #[pyfunction]
-pub fn merge_findings<'py>(py: Python<'py>, first: &[u8], second: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+pub fn merge_findings<'py>(
+    py: Python<'py>,
+    first: &[u8],
+    second: &[u8],
+) -> PyResult<Bound<'py, PyBytes>> {
     let mut findings: Vec<Finding> = from_bytes(first)?;
-    findings.iter_mut().zip(from_bytes::<Vec<Finding>>(second)?).for_each(|(finding, more)| finding.merge(more));
+    findings
+        .iter_mut()
+        .zip(from_bytes::<Vec<Finding>>(second)?)
+        .for_each(|(finding, more)| finding.merge(more));
     to_bytes(py, &findings)
 }

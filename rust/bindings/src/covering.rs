@@ -17,10 +17,20 @@ pub struct Grid<'py> {
 }
 
 impl Grid<'_> {
-    fn run<T: Send>(&self, py: Python, runtime: Runtime, work: impl FnOnce(&covering::Grid) -> plainfit_core::Result<T> + Send) -> PyResult<T> {
-        let columns = self.columns.iter().map(|&(ref codes, levels, ordered)| Ok(GridColumn { codes: codes.as_slice()?, levels, ordered }));
-        let (columns, labels, weights) = (columns.collect::<PyResult<_>>()?, self.labels.view()?, &self.weights);
-        runtime.run(py, UNBOUNDED, |engine| work(&covering::Grid::new(engine, columns, labels, weights)?))
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        runtime: Runtime,
+        work: impl FnOnce(&covering::Grid) -> plainfit_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let columns = self.columns.iter().map(|&(ref codes, levels, ordered)| {
+            Ok(GridColumn { codes: codes.as_slice()?, levels, ordered })
+        });
+        let (columns, labels, weights) =
+            (columns.collect::<PyResult<_>>()?, self.labels.view()?, &self.weights);
+        runtime.run(py, UNBOUNDED, |engine| {
+            work(&covering::Grid::new(engine, columns, labels, weights)?)
+        })
     }
 }
 
@@ -40,8 +50,16 @@ fn pruning(name: &str) -> PyResult<Pruning> {
 impl Options {
     fn checked(self, textbook: bool) -> PyResult<covering::Options> {
         let Self { min_coverage, max_conditions, max_rules, .. } = self;
-        let (criterion, pruning) = (criterion(&self.criterion)?, self.prune.as_deref().map(pruning).transpose()?);
-        Ok(covering::Options { criterion, pruning, min_coverage, max_conditions, max_rules, textbook })
+        let (criterion, pruning) =
+            (criterion(&self.criterion)?, self.prune.as_deref().map(pruning).transpose()?);
+        Ok(covering::Options {
+            criterion,
+            pruning,
+            min_coverage,
+            max_conditions,
+            max_rules,
+            textbook,
+        })
     }
 }
 
@@ -70,33 +88,84 @@ fn learnt<'py>(py: Python<'py>, rules: &[Rule]) -> Learnt<'py> {
 }
 
 #[pyfunction]
-pub fn prism<'py>(py: Python<'py>, runtime: Runtime, grid: Grid, options: Options, max_trace: usize) -> PyResult<(Learnt<'py>, Vec<StepTuple>)> {
+pub fn prism<'py>(
+    py: Python<'py>,
+    runtime: Runtime,
+    grid: Grid,
+    options: Options,
+    max_trace: usize,
+) -> PyResult<(Learnt<'py>, Vec<StepTuple>)> {
     let (options, mut trace) = (options.checked(true)?, Vec::new());
-    let rules = grid.run(py, runtime, |grid| covering::prism(grid, options, &mut trace, max_trace))?;
+    let rules =
+        grid.run(py, runtime, |grid| covering::prism(grid, options, &mut trace, max_trace))?;
     let step = |step: covering::TraceStep| {
-        let candidates = step.candidates.into_iter().map(|(test, hits, rows)| (to_tuple(test), hits, rows)).collect();
-        (step.class, step.earlier.into_iter().map(to_tuple).collect(), candidates, to_tuple(step.chosen))
+        let candidates = step
+            .candidates
+            .into_iter()
+            .map(|(test, hits, rows)| (to_tuple(test), hits, rows))
+            .collect();
+        (
+            step.class,
+            step.earlier.into_iter().map(to_tuple).collect(),
+            candidates,
+            to_tuple(step.chosen),
+        )
     };
     Ok((learnt(py, &rules), trace.into_iter().map(step).collect()))
 }
 
 #[pyfunction]
-pub fn learn_list<'py>(py: Python<'py>, runtime: Runtime, grid: Grid, options: Options, complexity: f64) -> PyResult<Learnt<'py>> {
+pub fn learn_list<'py>(
+    py: Python<'py>,
+    runtime: Runtime,
+    grid: Grid,
+    options: Options,
+    complexity: f64,
+) -> PyResult<Learnt<'py>> {
     let options = options.checked(false)?;
     Ok(learnt(py, &grid.run(py, runtime, |grid| covering::learn_list(grid, options, complexity))?))
 }
 
 #[pyfunction]
-pub fn grow_tree(py: Python, runtime: Runtime, grid: Grid, criterion: &str, binning: Binning, max_depth: usize, min_rows_to_split: u64) -> PyResult<Vec<NodeTuple>> {
-    let options = TreeOptions { criterion: crate::arguments::criterion(criterion)?, binning: binning.checked()?, max_depth, min_rows_to_split };
+pub fn grow_tree(
+    py: Python,
+    runtime: Runtime,
+    grid: Grid,
+    criterion: &str,
+    binning: Binning,
+    max_depth: usize,
+    min_rows_to_split: u64,
+) -> PyResult<Vec<NodeTuple>> {
+    let options = TreeOptions {
+        criterion: crate::arguments::criterion(criterion)?,
+        binning: binning.checked()?,
+        max_depth,
+        min_rows_to_split,
+    };
     let nodes = grid.run(py, runtime, |grid| covering::grow_tree(grid, &options))?;
-    Ok(nodes.into_iter().map(|Node { depth, test, class, counts }| (depth, test.map(to_tuple), class, counts)).collect())
+    Ok(nodes
+        .into_iter()
+        .map(|Node { depth, test, class, counts }| (depth, test.map(to_tuple), class, counts))
+        .collect())
 }
 
 /// `prune` names a pruning, with the rows to judge it on.
 #[pyfunction]
-pub fn leaf_rules<'py>(py: Python<'py>, runtime: Runtime, nodes: Vec<NodeTuple>, prune: Option<(String, Grid)>) -> PyResult<Learnt<'py>> {
-    let nodes: Vec<Node> = nodes.into_iter().map(|(depth, test, class, counts)| Node { depth, test: test.map(from_tuple), class, counts }).collect();
+pub fn leaf_rules<'py>(
+    py: Python<'py>,
+    runtime: Runtime,
+    nodes: Vec<NodeTuple>,
+    prune: Option<(String, Grid)>,
+) -> PyResult<Learnt<'py>> {
+    let nodes: Vec<Node> = nodes
+        .into_iter()
+        .map(|(depth, test, class, counts)| Node {
+            depth,
+            test: test.map(from_tuple),
+            class,
+            counts,
+        })
+        .collect();
     let rules = match prune {
         Some((name, grid)) => {
             let pruning = pruning(&name)?;

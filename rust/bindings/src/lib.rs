@@ -21,13 +21,18 @@ mod _core {
     #[pymodule_export]
     use crate::{
         binning::{find_cuts, find_cuts_by_passes, merge_findings, run_probes},
-        counting::{count_classes, fit_splits, merge_summaries, recode, skip_incomplete, summarise},
+        counting::{
+            count_classes, fit_splits, merge_summaries, recode, skip_incomplete, summarise,
+        },
         covering::{grow_tree, leaf_rules, learn_list, prism},
         knn::{KnnIndex, knn_score_step, knn_search, knn_spreads},
         lasso::{cross_validate, default_penalties, fit_path},
         mining::{mine, mine_by_passes, mine_productive},
         numbers::Numbers,
-        rules::{best_class, class_probabilities, count_covered, describe_rules, fired_patterns, first_fired, pack_conditions},
+        rules::{
+            best_class, class_probabilities, count_covered, describe_rules, fired_patterns,
+            first_fired, pack_conditions,
+        },
         runtime::{force_vector_level, vector_level, vector_levels},
         text::{encode_arrow, encode_fixed_width},
     };

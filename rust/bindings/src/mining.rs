@@ -22,9 +22,21 @@ impl From<Thresholds> for mining::Thresholds {
 }
 
 #[pyfunction]
-pub fn mine<'py>(py: Python<'py>, runtime: Runtime, items: PyReadonlyArray2<u64>, columns: Vec<u32>, labels: Labels, thresholds: Thresholds) -> PyResult<RuleArrays<'py>> {
+pub fn mine<'py>(
+    py: Python<'py>,
+    runtime: Runtime,
+    items: PyReadonlyArray2<u64>,
+    columns: Vec<u32>,
+    labels: Labels,
+    thresholds: Thresholds,
+) -> PyResult<RuleArrays<'py>> {
     let (items, labels) = (view_bitsets(&items)?, labels.view()?);
-    Ok(rule_arrays(py, runtime.run(py, UNBOUNDED, |engine| mining::mine(engine, items, &columns, labels, &thresholds.into()))?))
+    Ok(rule_arrays(
+        py,
+        runtime.run(py, UNBOUNDED, |engine| {
+            mining::mine(engine, items, &columns, labels, &thresholds.into())
+        })?,
+    ))
 }
 
 #[pyfunction]
@@ -38,17 +50,34 @@ pub fn mine_productive<'py>(
     budget: usize,
 ) -> PyResult<RuleArrays<'py>> {
     let (items, labels) = (view_bitsets(&items)?, labels.view()?);
-    Ok(rule_arrays(py, runtime.run(py, UNBOUNDED, |engine| mining::mine_productive(engine, items, &columns, labels, (max_items, budget)))?))
+    Ok(rule_arrays(
+        py,
+        runtime.run(py, UNBOUNDED, |engine| {
+            mining::mine_productive(engine, items, &columns, labels, (max_items, budget))
+        })?,
+    ))
 }
 
 /// `count` takes the starts and items of candidates, and returns their rows of each class.
 #[pyfunction]
-pub fn mine_by_passes(py: Python<'_>, columns: Vec<u32>, thresholds: Thresholds, count: Py<PyAny>) -> PyResult<RuleArrays<'_>> {
+pub fn mine_by_passes(
+    py: Python<'_>,
+    columns: Vec<u32>,
+    thresholds: Thresholds,
+    count: Py<PyAny>,
+) -> PyResult<RuleArrays<'_>> {
     let rules = Callback::drive(py, &count, |engine, callback| {
         mining::mine_by_passes(engine, &columns, &thresholds.into(), |bodies| {
             callback.call(|count| {
-                let candidates = (PyArray1::from_slice(count.py(), bodies.starts), PyArray1::from_slice(count.py(), bodies.items));
-                Ok(count.call1(candidates)?.extract::<PyReadonlyArray1<u32>>()?.as_slice()?.to_vec())
+                let candidates = (
+                    PyArray1::from_slice(count.py(), bodies.starts),
+                    PyArray1::from_slice(count.py(), bodies.items),
+                );
+                Ok(count
+                    .call1(candidates)?
+                    .extract::<PyReadonlyArray1<u32>>()?
+                    .as_slice()?
+                    .to_vec())
             })
         })
     })?;

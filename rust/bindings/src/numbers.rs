@@ -69,8 +69,14 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    fn new(chunks: Vec<Chunk>, (kind, size): (u8, usize), stride: isize, _owner: Option<Py<PyUntypedArray>>) -> PyResult<Self> {
-        let convert = converter(kind, size).ok_or_else(|| PyTypeError::new_err("unsupported numeric type"))?;
+    fn new(
+        chunks: Vec<Chunk>,
+        (kind, size): (u8, usize),
+        stride: isize,
+        _owner: Option<Py<PyUntypedArray>>,
+    ) -> PyResult<Self> {
+        let convert = converter(kind, size)
+            .ok_or_else(|| PyTypeError::new_err("unsupported numeric type"))?;
         Ok(Self { chunks, stride, size, convert, is_double: (kind, size) == (b'f', 8), _owner })
     }
 }
@@ -84,8 +90,10 @@ impl Numbers {
             return Err(PyTypeError::new_err("expected one dimension in native byte order"));
         }
         // SAFETY: the pointer is to the array object, which `array` keeps alive.
-        let data = unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }.expose_provenance();
-        let (chunk, stride) = (Chunk { start: 0, rows: array.len(), data, arrow: None }, array.strides()[0]);
+        let data = unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }
+            .expose_provenance();
+        let (chunk, stride) =
+            (Chunk { start: 0, rows: array.len(), data, arrow: None }, array.strides()[0]);
         Self::new(vec![chunk], (dtype.kind(), dtype.itemsize()), stride, Some(array.unbind()))
     }
 
@@ -102,7 +110,10 @@ impl Numbers {
         let size = data_type.primitive_width().unwrap_or(0);
         let chunk = |(start, array): (usize, ArrayRef)| {
             let parts = array.to_data();
-            let data = parts.buffers().first().map_or(0, |values| values.as_ptr().expose_provenance() + parts.offset() * size);
+            let data = parts
+                .buffers()
+                .first()
+                .map_or(0, |values| values.as_ptr().expose_provenance() + parts.offset() * size);
             Chunk { start, rows: array.len(), data, arrow: Some(array) }
         };
         Self::new(arrays.into_iter().map(chunk).collect(), (kind, size), size as isize, None)
@@ -113,8 +124,14 @@ impl Numbers {
     }
 
     /// A new array of 64-bit floats, with NaN for missing values.
-    fn to_numpy<'py>(&self, py: Python<'py>, runtime: Runtime) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        fill_new(py, self.__len__(), |out| runtime.run(py, out.len(), |engine| count::copy_numbers(engine, self, out)))
+    fn to_numpy<'py>(
+        &self,
+        py: Python<'py>,
+        runtime: Runtime,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        fill_new(py, self.__len__(), |out| {
+            runtime.run(py, out.len(), |engine| count::copy_numbers(engine, self, out))
+        })
     }
 }
 
@@ -122,12 +139,20 @@ impl column::Numbers for Numbers {
     fn read<'a>(&'a self, start: usize, buffer: &'a mut [f64]) -> &'a [f64] {
         assert!(start + buffer.len() <= self.__len__(), "columns differ in length");
         let mut done = 0;
-        for chunk in &self.chunks[self.chunks.partition_point(|chunk| chunk.start + chunk.rows <= start)..] {
+        for chunk in
+            &self.chunks[self.chunks.partition_point(|chunk| chunk.start + chunk.rows <= start)..]
+        {
             let offset = start + done - chunk.start;
             let rows = (chunk.rows - offset).min(buffer.len() - done);
-            let data = std::ptr::with_exposed_provenance::<u8>(chunk.data).wrapping_offset(offset as isize * self.stride);
+            let data = std::ptr::with_exposed_provenance::<u8>(chunk.data)
+                .wrapping_offset(offset as isize * self.stride);
             let nulls = chunk.arrow.as_ref().and_then(|array| array.nulls());
-            if rows == buffer.len() && nulls.is_none() && self.is_double && self.stride == 8 && data.cast::<f64>().is_aligned() {
+            if rows == buffer.len()
+                && nulls.is_none()
+                && self.is_double
+                && self.stride == 8
+                && data.cast::<f64>().is_aligned()
+            {
                 // SAFETY: these aligned, adjacent doubles lie in the chunk, whose owner `self` holds.
                 return unsafe { std::slice::from_raw_parts(data.cast(), rows) };
             }
@@ -135,7 +160,9 @@ impl column::Numbers for Numbers {
             // SAFETY: `offset + rows` is within the chunk, and `convert` was chosen for its type.
             unsafe { (self.convert)(data, self.stride, out) };
             if let Some(nulls) = nulls {
-                (!&nulls.inner().slice(offset, rows)).set_indices().for_each(|row| out[row] = f64::NAN);
+                (!&nulls.inner().slice(offset, rows))
+                    .set_indices()
+                    .for_each(|row| out[row] = f64::NAN);
             }
             done += rows;
             if done == buffer.len() {

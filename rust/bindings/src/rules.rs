@@ -20,11 +20,24 @@ pub struct Checks<'py> {
 }
 
 impl Checks<'_> {
-    fn run<T: Send>(self, py: Python, rules: usize, work: impl FnOnce(Evaluator) -> plainfit_core::Result<T> + Send) -> PyResult<T> {
-        let condition = |(column, at_least, at_most, codes, missing)| Condition { column, at_least, at_most, codes, missing };
+    fn run<T: Send>(
+        self,
+        py: Python,
+        rules: usize,
+        work: impl FnOnce(Evaluator) -> plainfit_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let condition = |(column, at_least, at_most, codes, missing)| Condition {
+            column,
+            at_least,
+            at_most,
+            codes,
+            missing,
+        };
         let conditions: Vec<_> = self.conditions.into_iter().map(condition).collect();
         let (columns, rows) = (view_columns(&self.columns)?, self.rows);
-        self.runtime.run(py, rows * (columns.len() + (conditions.len() + rules) / 8), |engine| work(Evaluator { engine, columns: &columns, conditions: &conditions, rows }))
+        self.runtime.run(py, rows * (columns.len() + (conditions.len() + rules) / 8), |engine| {
+            work(Evaluator { engine, columns: &columns, conditions: &conditions, rows })
+        })
     }
 }
 
@@ -37,21 +50,48 @@ pub struct Votes {
 }
 
 impl Votes {
-    fn combine<'py, T: numpy::Element>(self, py: Python<'py>, checks: Checks, bodies: Bodies, width: usize, finish: impl Fn(&mut [f64], &mut [T]) + Send + Sync) -> PyResult<Array<'py, T>> {
-        let votes: Vec<Vote> = self.classes.into_iter().zip(self.weights).map(|(class, weight)| Vote { class, weight }).collect();
+    fn combine<'py, T: numpy::Element>(
+        self,
+        py: Python<'py>,
+        checks: Checks,
+        bodies: Bodies,
+        width: usize,
+        finish: impl Fn(&mut [f64], &mut [T]) + Send + Sync,
+    ) -> PyResult<Array<'py, T>> {
+        let votes: Vec<Vote> = self
+            .classes
+            .into_iter()
+            .zip(self.weights)
+            .map(|(class, weight)| Vote { class, weight })
+            .collect();
         let model = (bodies.view()?, &votes[..], &self.intercepts[..]);
-        fill_new(py, checks.rows * width, |out| checks.run(py, votes.len(), |evaluator| evaluator.combine_votes(model, (out, width), finish)))
+        fill_new(py, checks.rows * width, |out| {
+            checks.run(py, votes.len(), |evaluator| {
+                evaluator.combine_votes(model, (out, width), finish)
+            })
+        })
     }
 }
 
 #[pyfunction]
-pub fn first_fired<'py>(py: Python<'py>, checks: Checks, bodies: Bodies) -> PyResult<Array<'py, isize>> {
+pub fn first_fired<'py>(
+    py: Python<'py>,
+    checks: Checks,
+    bodies: Bodies,
+) -> PyResult<Array<'py, isize>> {
     let bodies = bodies.view()?;
-    fill_new(py, checks.rows, |out| checks.run(py, bodies.rules(), |evaluator| evaluator.first_fired(bodies, out)))
+    fill_new(py, checks.rows, |out| {
+        checks.run(py, bodies.rules(), |evaluator| evaluator.first_fired(bodies, out))
+    })
 }
 
 #[pyfunction]
-pub fn class_probabilities<'py>(py: Python<'py>, checks: Checks, bodies: Bodies, votes: Votes) -> PyResult<Array<'py, f64>> {
+pub fn class_probabilities<'py>(
+    py: Python<'py>,
+    checks: Checks,
+    bodies: Bodies,
+    votes: Votes,
+) -> PyResult<Array<'py, f64>> {
     let width = votes.intercepts.len();
     votes.combine(py, checks, bodies, width, |scores, out| {
         softmax(scores);
@@ -60,31 +100,56 @@ pub fn class_probabilities<'py>(py: Python<'py>, checks: Checks, bodies: Bodies,
 }
 
 #[pyfunction]
-pub fn best_class<'py>(py: Python<'py>, checks: Checks, bodies: Bodies, votes: Votes) -> PyResult<Array<'py, isize>> {
-    votes.combine(py, checks, bodies, 1, |scores, out| out[0] = first_max(scores.iter().copied()) as isize)
+pub fn best_class<'py>(
+    py: Python<'py>,
+    checks: Checks,
+    bodies: Bodies,
+    votes: Votes,
+) -> PyResult<Array<'py, isize>> {
+    votes.combine(py, checks, bodies, 1, |scores, out| {
+        out[0] = first_max(scores.iter().copied()) as isize
+    })
 }
 
 #[pyfunction]
-pub fn fired_patterns<'py>(py: Python<'py>, checks: Checks, bodies: Bodies) -> PyResult<(Array<'py, isize>, Vec<Vec<u32>>)> {
+pub fn fired_patterns<'py>(
+    py: Python<'py>,
+    checks: Checks,
+    bodies: Bodies,
+) -> PyResult<(Array<'py, isize>, Vec<Vec<u32>>)> {
     let bodies = bodies.view()?;
-    let (groups, patterns) = checks.run(py, bodies.rules(), |evaluator| evaluator.fired_patterns(bodies))?;
+    let (groups, patterns) =
+        checks.run(py, bodies.rules(), |evaluator| evaluator.fired_patterns(bodies))?;
     Ok((groups.into_pyarray(py), patterns))
 }
 
 #[pyfunction]
-pub fn count_covered<'py>(py: Python<'py>, checks: Checks, bodies: Bodies, labels: Labels) -> PyResult<Array<'py, u32>> {
+pub fn count_covered<'py>(
+    py: Python<'py>,
+    checks: Checks,
+    bodies: Bodies,
+    labels: Labels,
+) -> PyResult<Array<'py, u32>> {
     let (bodies, labels) = (bodies.view()?, labels.view()?);
-    Ok(checks.run(py, bodies.rules(), |evaluator| evaluator.count_covered(bodies, labels))?.into_pyarray(py))
+    Ok(checks
+        .run(py, bodies.rules(), |evaluator| evaluator.count_covered(bodies, labels))?
+        .into_pyarray(py))
 }
 
 #[pyfunction]
 pub fn pack_conditions<'py>(py: Python<'py>, checks: Checks) -> PyResult<Array<'py, u64>> {
-    fill_new(py, checks.conditions.len() * checks.rows.div_ceil(64), |out| checks.run(py, 0, |evaluator| evaluator.pack(out)))
+    fill_new(py, checks.conditions.len() * checks.rows.div_ceil(64), |out| {
+        checks.run(py, 0, |evaluator| evaluator.pack(out))
+    })
 }
 
 /// Each rule's conditions as one string.
 #[pyfunction]
-pub fn describe_rules<'py>(py: Python<'py>, bodies: Bodies, conditions: Vec<String>) -> PyResult<Vec<Bound<'py, PyString>>> {
+pub fn describe_rules<'py>(
+    py: Python<'py>,
+    bodies: Bodies,
+    conditions: Vec<String>,
+) -> PyResult<Vec<Bound<'py, PyString>>> {
     let (bodies, mut texts) = (bodies.view()?, Vec::new());
     guarded(|| {
         bodies.describe(&conditions, |text| texts.push(PyString::new(py, text)));

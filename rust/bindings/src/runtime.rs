@@ -35,8 +35,14 @@ pub fn to_python(error: Error) -> PyErr {
 /// A panic would escape `except Exception`, so it becomes an ordinary error.
 pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        PyRuntimeError::new_err(format!("plainfit failed inside: {}", message.unwrap_or("no message")))
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        PyRuntimeError::new_err(format!(
+            "plainfit failed inside: {}",
+            message.unwrap_or("no message")
+        ))
     })?;
     outcome.map_err(to_python)
 }
@@ -45,13 +51,21 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
 /// so no thread holds it during a fork.
 fn pool(_py: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (mut pools, process) = (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    let (mut pools, process) =
+        (POOLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
     // A parent's pools have no threads here, and are never used or dropped.
-    if let Some((_, pool)) = pools.iter().find(|(owner, pool)| *owner == process && pool.current_num_threads() == threads) {
+    if let Some((_, pool)) = pools
+        .iter()
+        .find(|(owner, pool)| *owner == process && pool.current_num_threads() == threads)
+    {
         return Ok(pool.clone());
     }
-    let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).thread_name(|index| format!("plainfit-{index}"));
-    let pool = Arc::new(builder.build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?);
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(16 << 20)
+        .thread_name(|index| format!("plainfit-{index}"));
+    let pool =
+        Arc::new(builder.build().map_err(|error| PyRuntimeError::new_err(error.to_string()))?);
     pools.push((process, pool.clone()));
     Ok(pool)
 }
@@ -59,7 +73,12 @@ fn pool(_py: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
 impl Runtime {
     /// Runs `work` over about `cells` values. Signals reach only the calling thread, so that one
     /// waits, polls for them and reports progress.
-    pub fn run<T: Send>(&self, py: Python, cells: usize, work: impl FnOnce(&Engine) -> Result<T> + Send) -> PyResult<T> {
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        cells: usize,
+        work: impl FnOnce(&Engine) -> Result<T> + Send,
+    ) -> PyResult<T> {
         if cells < INLINE_CELLS {
             return py.detach(|| guarded(|| work(&Engine::new(1))));
         }
@@ -71,7 +90,10 @@ impl Runtime {
                 loop {
                     match receiver.recv_timeout(POLL) {
                         Ok(outcome) => return outcome,
-                        Err(RecvTimeoutError::Timeout) => Python::attach(|py| self.poll(py, engine)).inspect_err(|_| engine.cancel())?,
+                        Err(RecvTimeoutError::Timeout) => {
+                            Python::attach(|py| self.poll(py, engine))
+                                .inspect_err(|_| engine.cancel())?
+                        }
                         Err(lost) => return Err(PyRuntimeError::new_err(lost.to_string())),
                     }
                 }
@@ -81,7 +103,9 @@ impl Runtime {
 
     fn poll(&self, py: Python, engine: &Engine) -> PyResult<()> {
         py.check_signals()?;
-        self.progress.as_ref().map_or(Ok(()), |report| report.call1(py, engine.progress()).map(drop))
+        self.progress
+            .as_ref()
+            .map_or(Ok(()), |report| report.call1(py, engine.progress()).map(drop))
     }
 }
 
@@ -93,7 +117,11 @@ pub struct Callback<'a> {
 
 impl<'a> Callback<'a> {
     /// Runs `work` on the calling thread, where the function can be interrupted.
-    pub fn drive<T: Send>(py: Python, function: &'a Py<PyAny>, work: impl FnOnce(&Engine, &Self) -> Result<T> + Send) -> PyResult<T> {
+    pub fn drive<T: Send>(
+        py: Python,
+        function: &'a Py<PyAny>,
+        work: impl FnOnce(&Engine, &Self) -> Result<T> + Send,
+    ) -> PyResult<T> {
         let callback = Self { function, failure: Mutex::new(None) };
         let outcome = py.detach(|| guarded(|| work(&Engine::new(1), &callback)));
         callback.failure.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(outcome, Err)

@@ -87,7 +87,8 @@ pub(crate) fn repack_inline<S: Simd>(simd: S, words: &[u64], mask: &[u64], out: 
         open |= packed << shift;
         *slot = open;
         let taken = mask.count_ones() as usize;
-        open = std::hint::select_unpredictable(shift + taken >= 64, packed >> 1 >> (63 - shift), open);
+        open =
+            std::hint::select_unpredictable(shift + taken >= 64, packed >> 1 >> (63 - shift), open);
         place += taken;
     }
     if let Some(slot) = out.get_mut(place / 64) {
@@ -145,7 +146,8 @@ mod tests {
         (mask[0], mask[3], mask[4]) = (u64::MAX, 0, u64::MAX);
         let is_set = |row: &u32| words[*row as usize / 64] >> (row % 64) & 1 == 1;
         let kept = members(&mask);
-        let expected: Vec<u32> = (0..kept.len() as u32).filter(|&at| is_set(&kept[at as usize])).collect();
+        let expected: Vec<u32> =
+            (0..kept.len() as u32).filter(|&at| is_set(&kept[at as usize])).collect();
         for level in level_names() {
             force_level(level).unwrap();
             let mut packed = vec![u64::MAX; kept.len().div_ceil(64)];

@@ -87,7 +87,13 @@ impl Labels<'_> {
     pub fn bitsets(&self) -> Vec<Vec<u64>> {
         let bitset = |class: usize| {
             let mut words = vec![0; self.rows().div_ceil(64)];
-            crate::masks::codes_between(Codes::Medium(self.codes), 0..self.rows(), class, class, &mut words);
+            crate::masks::codes_between(
+                Codes::Medium(self.codes),
+                0..self.rows(),
+                class,
+                class,
+                &mut words,
+            );
             words
         };
         (0..self.classes).map(bitset).collect()

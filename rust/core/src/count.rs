@@ -46,7 +46,13 @@ impl<'a> Slotted<'a> {
     }
 
     /// Adds to `table` the rows of each class in or below each slot, then takes differences.
-    fn count_by_masks(&self, rows: Range<usize>, classes: &[Vec<u64>], buffer: &mut [f64], table: &mut [u64]) {
+    fn count_by_masks(
+        &self,
+        rows: Range<usize>,
+        classes: &[Vec<u64>],
+        buffer: &mut [f64],
+        table: &mut [u64],
+    ) {
         let mut mask = [0; BLOCK_WORDS];
         let values = match self {
             Self::Bins(numbers, _) => numbers.read(rows.start, buffer),
@@ -59,7 +65,9 @@ impl<'a> Slotted<'a> {
                     let cut = locator.cuts().get(slot).copied().unwrap_or(f64::INFINITY);
                     masks::numbers_between(values, f64::NEG_INFINITY, cut, &mut mask);
                 }
-                Self::Levels(levels) => masks::codes_between(levels.codes, rows.clone(), 0, slot, &mut mask),
+                Self::Levels(levels) => {
+                    masks::codes_between(levels.codes, rows.clone(), 0, slot, &mut mask)
+                }
             }
             vectorised!(_ => for (class, members) in classes.iter().enumerate() {
                 let at_or_below = bits::count_common_inline(&mask, members) as u64;
@@ -84,7 +92,11 @@ impl<'a> Slotted<'a> {
 }
 
 /// For each column, its rows by slot (major) and class (minor). Tables of blocks add up.
-pub fn count_classes(engine: &Engine, columns: &[Slotted], labels: Labels) -> Result<Vec<Vec<u64>>> {
+pub fn count_classes(
+    engine: &Engine,
+    columns: &[Slotted],
+    labels: Labels,
+) -> Result<Vec<Vec<u64>>> {
     // One more cell in each row takes the skipped rows, which saves a branch.
     let width = labels.classes + 1;
     let tables = engine.fold_columns(
@@ -103,7 +115,8 @@ pub fn count_classes(engine: &Engine, columns: &[Slotted], labels: Labels) -> Re
         },
         |table, other| table.iter_mut().zip(other).for_each(|(cell, more)| *cell += more),
     )?;
-    let trim = |table: Vec<u64>| table.chunks(width).flat_map(|row| &row[..width - 1]).copied().collect();
+    let trim =
+        |table: Vec<u64>| table.chunks(width).flat_map(|row| &row[..width - 1]).copied().collect();
     Ok(tables.into_iter().map(trim).collect())
 }
 
@@ -137,27 +150,47 @@ pub fn recode<T: Copy + Send + Sync>(
 }
 
 /// Gives the code `skip` to each label whose row has a missing value in any column.
-pub fn skip_incomplete(engine: &Engine, columns: &[Column], labels: &mut [u16], skip: u16) -> Result<()> {
-    engine.fill_rows(labels, 1, || vec![0.0; BLOCK], |buffer, rows, labels| {
-        let (mut any, mut mask) = ([0; BLOCK_WORDS], [0; BLOCK_WORDS]);
-        for column in columns {
-            match column {
-                Column::Numbers(numbers) => {
-                    masks::numbers_missing(numbers.read(rows.start, &mut buffer[..rows.len()]), &mut mask)
+pub fn skip_incomplete(
+    engine: &Engine,
+    columns: &[Column],
+    labels: &mut [u16],
+    skip: u16,
+) -> Result<()> {
+    engine.fill_rows(
+        labels,
+        1,
+        || vec![0.0; BLOCK],
+        |buffer, rows, labels| {
+            let (mut any, mut mask) = ([0; BLOCK_WORDS], [0; BLOCK_WORDS]);
+            for column in columns {
+                match column {
+                    Column::Numbers(numbers) => masks::numbers_missing(
+                        numbers.read(rows.start, &mut buffer[..rows.len()]),
+                        &mut mask,
+                    ),
+                    Column::Levels(levels) => masks::codes_between(
+                        levels.codes,
+                        rows.clone(),
+                        levels.count,
+                        usize::MAX,
+                        &mut mask,
+                    ),
                 }
-                Column::Levels(levels) => {
-                    masks::codes_between(levels.codes, rows.clone(), levels.count, usize::MAX, &mut mask)
-                }
+                bits::unite(&mut any, &mask);
             }
-            bits::unite(&mut any, &mask);
-        }
-        bits::for_each(&any, |row| labels[row] = skip);
-    })
+            bits::for_each(&any, |row| labels[row] = skip);
+        },
+    )
 }
 
 /// Copies a numeric column into `out`.
 pub fn copy_numbers(engine: &Engine, column: &dyn Numbers, out: &mut [f64]) -> Result<()> {
-    engine.fill_rows(out, 1, || vec![0.0; BLOCK], |buffer, rows, out| {
-        out.copy_from_slice(column.read(rows.start, &mut buffer[..rows.len()]));
-    })
+    engine.fill_rows(
+        out,
+        1,
+        || vec![0.0; BLOCK],
+        |buffer, rows, out| {
+            out.copy_from_slice(column.read(rows.start, &mut buffer[..rows.len()]));
+        },
+    )
 }

@@ -37,7 +37,11 @@ impl<'a> Dictionary<'a> {
 
     fn new(rows: usize) -> Self {
         let slots = (rows / 8).clamp(16, 4096).next_power_of_two();
-        Self { recent: vec![[(Self::VACANT, 0); 2]; slots], codes: HashMap::default(), first_rows: Vec::new() }
+        Self {
+            recent: vec![[(Self::VACANT, 0); 2]; slots],
+            codes: HashMap::default(),
+            first_rows: Vec::new(),
+        }
     }
 
     #[inline(never)]
@@ -51,7 +55,8 @@ impl<'a> Dictionary<'a> {
     /// The code of a value that `key` identifies exactly.
     #[inline(always)]
     pub fn code_short(&mut self, key: u128, row: usize, bytes: impl FnOnce() -> &'a [u8]) -> u32 {
-        let mixed = (key as u64 ^ ((key >> 64) as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let mixed = (key as u64 ^ ((key >> 64) as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93))
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let slot = (mixed >> 52) as usize & (self.recent.len() - 1);
         let [first, second] = &self.recent[slot];
         if first.0 == key {
@@ -123,7 +128,9 @@ pub struct Encoded {
 
 /// Encodes a column, or gives `None` as soon as it has more than `max_levels` levels.
 pub fn encode(engine: &Engine, keys: &dyn Keys, max_levels: usize) -> Result<Option<Encoded>> {
-    if let Some((codes, first_rows)) = encode_as(engine, keys, max_levels.min(255), |code| code as u8)? {
+    if let Some((codes, first_rows)) =
+        encode_as(engine, keys, max_levels.min(255), |code| code as u8)?
+    {
         return Ok(Some(Encoded { codes: OwnedCodes::Narrow(codes), first_rows }));
     }
     let wide = encode_as(engine, keys, max_levels, |code| code)?;
@@ -155,13 +162,17 @@ fn encode_as<T: Copy + Default + Send + Into<u32>>(
     let Some(shares) = shares.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
     let mut shares = shares.into_iter();
     let mut whole = shares.next().unwrap_or_else(|| Dictionary::new(0));
-    let renumber = |share: Dictionary| share.first_rows.iter().map(|&row| whole.code(keys.bytes(row), row)).collect();
+    let renumber = |share: Dictionary| {
+        share.first_rows.iter().map(|&row| whole.code(keys.bytes(row), row)).collect()
+    };
     let numberings: Vec<Vec<u32>> = shares.map(renumber).collect();
     if whole.first_rows.len() > max_levels {
         return Ok(None);
     }
     let pieces = codes.chunks_mut(step).skip(1).zip(&numberings);
-    let pieces = pieces.flat_map(|(codes, numbering)| codes.chunks_mut(128 * BLOCK).map(move |piece| (piece, numbering)));
+    let pieces = pieces.flat_map(|(codes, numbering)| {
+        codes.chunks_mut(128 * BLOCK).map(move |piece| (piece, numbering))
+    });
     engine.map(pieces, |(piece, numbering)| {
         for code in piece {
             *code = narrow(numbering.get((*code).into() as usize).copied().unwrap_or(MISSING));

@@ -102,7 +102,8 @@ impl Engine {
         const COLUMN_RUN: usize = 32;
         let segments: Vec<_> = spans(0..rows.max(1), self.segment_rows(rows)).collect();
         let runs = self.map(spans(0..columns, COLUMN_RUN), |run| {
-            let fresh = || (run.clone().map(&start).collect::<Vec<_>>(), vec![0.0; rows.min(BLOCK)]);
+            let fresh =
+                || (run.clone().map(&start).collect::<Vec<_>>(), vec![0.0; rows.min(BLOCK)]);
             let parts = self.in_order(segments.len(), fresh, |(totals, buffer), index| {
                 let segment = &segments[index];
                 for block in spans(segment.start..segment.end.min(rows), BLOCK) {
@@ -148,7 +149,10 @@ pub fn spans(whole: Range<usize>, step: usize) -> impl Iterator<Item = Range<usi
 }
 
 /// Cuts equally long slices into pieces of `step`, grouped so that a task gets one of each.
-pub fn split_each<'a, T>(slices: impl Iterator<Item = &'a mut [T]>, step: usize) -> Vec<Vec<&'a mut [T]>> {
+pub fn split_each<'a, T>(
+    slices: impl Iterator<Item = &'a mut [T]>,
+    step: usize,
+) -> Vec<Vec<&'a mut [T]>> {
     let mut groups = Vec::new();
     for slice in slices {
         groups.resize_with(slice.len().div_ceil(step), Vec::new);

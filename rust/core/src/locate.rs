@@ -126,9 +126,11 @@ mod tests {
     fn each_cut_and_its_neighbours_fall_on_the_right_side() {
         for count in [0, 3, 500] {
             let cuts: Vec<f64> = (0..count).map(|index| 1.5f64.powi(index) - 40.0).collect();
-            let mut values: Vec<f64> = cuts.iter().flat_map(|cut| [cut.next_down(), *cut, cut.next_up()]).collect();
+            let mut values: Vec<f64> =
+                cuts.iter().flat_map(|cut| [cut.next_down(), *cut, cut.next_up()]).collect();
             values.extend([f64::NEG_INFINITY, f64::INFINITY, f64::MAX]);
-            let mut expected: Vec<u32> = values.iter().map(|x| cuts.iter().filter(|&cut| cut < x).count() as u32).collect();
+            let mut expected: Vec<u32> =
+                values.iter().map(|x| cuts.iter().filter(|&cut| cut < x).count() as u32).collect();
             values.insert(0, f64::NAN);
             expected.insert(0, count as u32 + 1);
             let mut bins = vec![0; values.len()];

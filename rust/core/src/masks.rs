@@ -40,9 +40,21 @@ fn compare_word<S: Simd, V: SimdBase<S>>(
 #[inline(always)]
 fn numbers_between_with<S: Simd>(simd: S, values: &[f64], low: f64, high: f64, out: &mut [u64]) {
     if low == f64::NEG_INFINITY {
-        compare(simd, values, out, #[inline(always)] |x: S::f64s| x.simd_le(high));
+        compare(
+            simd,
+            values,
+            out,
+            #[inline(always)]
+            |x: S::f64s| x.simd_le(high),
+        );
     } else {
-        compare(simd, values, out, #[inline(always)] |x: S::f64s| x.simd_ge(low) & x.simd_le(high));
+        compare(
+            simd,
+            values,
+            out,
+            #[inline(always)]
+            |x: S::f64s| x.simd_ge(low) & x.simd_le(high),
+        );
     }
 }
 
@@ -53,7 +65,13 @@ pub fn numbers_between(values: &[f64], low: f64, high: f64, out: &mut [u64]) {
 
 #[inline(always)]
 fn numbers_missing_with<S: Simd>(simd: S, values: &[f64], out: &mut [u64]) {
-    compare(simd, values, out, #[inline(always)] |x: S::f64s| x.is_nan());
+    compare(
+        simd,
+        values,
+        out,
+        #[inline(always)]
+        |x: S::f64s| x.is_nan(),
+    );
 }
 
 pub fn numbers_missing(values: &[f64], out: &mut [u64]) {
@@ -73,7 +91,13 @@ fn codes_between_with<S: Simd>(
             match <$code>::try_from(low) {
                 Ok(low) if low as usize <= high => {
                     let span = high.min(<$code>::MAX as usize) as $code - low;
-                    compare(simd, &$codes[rows], out, #[inline(always)] |x: $vector| (x - low).simd_le(span))
+                    compare(
+                        simd,
+                        &$codes[rows],
+                        out,
+                        #[inline(always)]
+                        |x: $vector| (x - low).simd_le(span),
+                    )
                 }
                 _ => out[..rows.len().div_ceil(64)].fill(0),
             }

@@ -47,7 +47,10 @@ pub struct ChiSquared {
     pub ln_p_value: f64,
 }
 
-pub(crate) fn weighted<'a>(counts: &'a [u64], weights: &'a [f64]) -> impl Iterator<Item = f64> + Clone + 'a {
+pub(crate) fn weighted<'a>(
+    counts: &'a [u64],
+    weights: &'a [f64],
+) -> impl Iterator<Item = f64> + Clone + 'a {
     counts.iter().zip(weights).map(|(&count, weight)| count as f64 * weight)
 }
 
@@ -69,7 +72,10 @@ impl Split {
     /// Fits a table of slots by classes. Neighbours of one class merge among the first
     /// `mergeable` slots, and empty slots get no rule.
     pub fn new(table: &[u64], mergeable: usize, options: &Options) -> Self {
-        let filled = table.chunks(options.weights.len()).enumerate().filter(|(_, counts)| counts.iter().any(|&count| count > 0));
+        let filled = table
+            .chunks(options.weights.len())
+            .enumerate()
+            .filter(|(_, counts)| counts.iter().any(|&count| count > 0));
         let branch = |(slot, counts): (usize, &[u64])| Branch {
             slots: slot..slot + 1,
             counts: counts.to_vec(),
@@ -80,7 +86,9 @@ impl Split {
             give_ties_to_unused_classes(&mut branches, options.weights);
         }
         branches.dedup_by(|next, last| {
-            let merges = next.class == last.class && next.slots.start == last.slots.end && next.slots.end <= mergeable;
+            let merges = next.class == last.class
+                && next.slots.start == last.slots.end
+                && next.slots.end <= mergeable;
             if merges {
                 last.slots.end = next.slots.end;
                 last.counts.iter_mut().zip(&next.counts).for_each(|(count, more)| *count += more);
@@ -111,14 +119,19 @@ fn score(branches: &[Branch], options: &Options) -> f64 {
     // Rows are added up by class first, so that equal tables get exactly equal scores.
     let mut right = vec![0; classes];
     match options.criterion {
-        Criterion::Accuracy => branches.iter().for_each(|branch| right[branch.class] += branch.counts[branch.class]),
+        Criterion::Accuracy => {
+            branches.iter().for_each(|branch| right[branch.class] += branch.counts[branch.class])
+        }
         Criterion::LeaveOneOut => {
-            for branch in branches.iter().filter(|branch| survives_leaving_one_out(branch, &totals, weights)) {
+            for branch in
+                branches.iter().filter(|branch| survives_leaving_one_out(branch, &totals, weights))
+            {
                 right[branch.class] += branch.counts[branch.class];
             }
         }
         Criterion::InfoGain => {
-            let within: f64 = branches.iter().map(|branch| information(weighted(&branch.counts, weights))).sum();
+            let within: f64 =
+                branches.iter().map(|branch| information(weighted(&branch.counts, weights))).sum();
             return information(weighted(&totals, weights)) - within;
         }
         Criterion::ChiSquared => return -ChiSquared::new(branches, weights).ln_p_value,
@@ -139,7 +152,8 @@ impl ChiSquared {
     /// Pearson's test of independence, with Yates' correction on a 2 x 2 table.
     fn new(branches: &[Branch], weights: &[f64]) -> Self {
         let totals: Vec<f64> = weighted(&class_totals(branches, weights.len()), weights).collect();
-        let (rows, classes) = (totals.iter().sum::<f64>(), totals.iter().filter(|&&total| total > 0.0).count());
+        let (rows, classes) =
+            (totals.iter().sum::<f64>(), totals.iter().filter(|&&total| total > 0.0).count());
         let correction = if branches.len() == 2 && classes == 2 { 0.5 } else { 0.0 };
         let mut statistic = 0.0;
         for branch in branches {
@@ -147,7 +161,8 @@ impl ChiSquared {
             for (observed, total) in weighted(&branch.counts, weights).zip(&totals) {
                 let expected = total * share;
                 if expected > 0.0 {
-                    statistic += ((observed - expected).abs() - correction).max(0.0).powi(2) / expected;
+                    statistic +=
+                        ((observed - expected).abs() - correction).max(0.0).powi(2) / expected;
                 }
             }
         }
@@ -160,7 +175,10 @@ impl ChiSquared {
 /// then to the leftmost.
 pub fn rank(splits: &[Split], ties_by_test: bool) -> Vec<usize> {
     let scores: Vec<f64> = splits.iter().map(|split| split.score).collect();
-    let evidence: Vec<f64> = splits.iter().map(|split| if ties_by_test { -split.test.ln_p_value } else { 0.0 }).collect();
+    let evidence: Vec<f64> = splits
+        .iter()
+        .map(|split| if ties_by_test { -split.test.ln_p_value } else { 0.0 })
+        .collect();
     let (scores, evidence) = (places(&scores), places(&evidence));
     let mut order: Vec<usize> = (0..splits.len()).collect();
     order.sort_by_key(|&feature| (scores[feature], evidence[feature]));
@@ -171,7 +189,8 @@ pub fn rank(splits: &[Split], ties_by_test: bool) -> Vec<usize> {
 fn places(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&left, &right| values[right].total_cmp(&values[left]));
-    let (mut places, mut place, mut leader) = (vec![0; values.len()], 0, values.get(first_max(values)).copied().unwrap_or(0.0));
+    let (mut places, mut place, mut leader) =
+        (vec![0; values.len()], 0, values.get(first_max(values)).copied().unwrap_or(0.0));
     for index in order {
         if leader - values[index] > 1e-12 * leader.abs().max(1.0) {
             (place, leader) = (place + 1, values[index]);

@@ -8,7 +8,9 @@ pub fn x_ln_x(x: f64) -> f64 {
 
 /// Rows times their entropy, in nats.
 pub fn information(counts: impl IntoIterator<Item = f64>) -> f64 {
-    let (total, terms) = counts.into_iter().fold((0.0, 0.0), |(total, terms), count| (total + count, terms + x_ln_x(count)));
+    let (total, terms) = counts
+        .into_iter()
+        .fold((0.0, 0.0), |(total, terms), count| (total + count, terms + x_ln_x(count)));
     x_ln_x(total) - terms
 }
 
@@ -52,7 +54,10 @@ pub fn ln_chi_squared_tail(statistic: f64, degrees: f64) -> f64 {
     }
     // Legendre's continued fraction for the upper tail, from the inside out.
     let depth = 120 + 10 * shape.sqrt() as usize;
-    let tail = (1..=depth).rev().map(|i| i as f64).fold(0.0, |tail, i| i * (shape - i) / (x - shape + 2.0 * i + 1.0 + tail));
+    let tail = (1..=depth)
+        .rev()
+        .map(|i| i as f64)
+        .fold(0.0, |tail, i| i * (shape - i) / (x - shape + 2.0 * i + 1.0 + tail));
     ln_front - (x - shape + 1.0 + tail).ln()
 }
 

@@ -65,7 +65,8 @@ impl Summary {
         let Some(known) = &mut self.values else { return };
         let mut recent = [f64::NAN.to_bits(); 512];
         for &value in values {
-            let slot = &mut recent[(value.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 55) as usize];
+            let slot =
+                &mut recent[(value.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 55) as usize];
             if std::mem::replace(slot, value.to_bits()) == value.to_bits() || !value.is_finite() {
                 continue;
             }
@@ -83,7 +84,8 @@ impl Summary {
 
 /// A quick proof that a block brings no new value, for flags and other tiny ranges.
 fn explains(known: &[f64], values: &[f64], finite: usize) -> bool {
-    let matches = |&known: &f64| vectorised!(_ => values.iter().filter(|&&value| value == known).count());
+    let matches =
+        |&known: &f64| vectorised!(_ => values.iter().filter(|&&value| value == known).count());
     known.len() <= 8 && known.iter().map(matches).sum::<usize>() == finite
 }
 
@@ -118,7 +120,11 @@ fn finite_extent<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
 }
 
 /// Copies `values` with NaN in the rows that take no part.
-pub(crate) fn blank_skipped<'a>(values: &[f64], labels: Labels, out: &'a mut Vec<f64>) -> &'a [f64] {
+pub(crate) fn blank_skipped<'a>(
+    values: &[f64],
+    labels: Labels,
+    out: &'a mut Vec<f64>,
+) -> &'a [f64] {
     out.resize(values.len(), 0.0);
     let skip = labels.classes as u16;
     vectorised!(_ => for ((slot, &value), &class) in out.iter_mut().zip(values).zip(labels.codes) {
@@ -130,7 +136,8 @@ pub(crate) fn blank_skipped<'a>(values: &[f64], labels: Labels, out: &'a mut Vec
 pub(crate) fn skipped_rows(labels: Labels) -> usize {
     debug_assert!(labels.rows() <= BLOCK);
     let skip = labels.classes as u16;
-    vectorised!(_ => labels.codes.iter().fold(0u16, |sum, &class| sum + (class == skip) as u16)) as usize
+    vectorised!(_ => labels.codes.iter().fold(0u16, |sum, &class| sum + (class == skip) as u16))
+        as usize
 }
 
 pub fn summarise(

@@ -27,7 +27,8 @@ impl<'a> Totals<'a> {
         let mut before = vec![(0.0, 0.0)];
         for bucket in buckets(cells) {
             let (rows, sum) = before[before.len() - 1];
-            let more: f64 = bucket.iter().map(|cell| cell.mass * (cell.mean() / scale - origin / scale)).sum();
+            let more: f64 =
+                bucket.iter().map(|cell| cell.mass * (cell.mean() / scale - origin / scale)).sum();
             before.push((rows + mass(bucket), sum + more));
         }
         Self { buckets: buckets(cells).map(|bucket| &bucket[0]).collect(), before, origin, scale }
@@ -41,15 +42,24 @@ impl<'a> Totals<'a> {
     fn up_to(&self, cut: f64) -> (f64, f64) {
         let index = self.first_above(cut);
         let (rows, sum) = self.before[index];
-        let Some(bucket) = self.buckets.get(index).filter(|bucket| bucket.low <= cut) else { return (rows, sum) };
-        let part = (self.before[index + 1].0 - rows) * (cut - bucket.low) / (bucket.high - bucket.low);
-        (rows + part, sum + part * (bucket.low.midpoint(cut) / self.scale - self.origin / self.scale))
+        let Some(bucket) = self.buckets.get(index).filter(|bucket| bucket.low <= cut) else {
+            return (rows, sum);
+        };
+        let part =
+            (self.before[index + 1].0 - rows) * (cut - bucket.low) / (bucket.high - bucket.low);
+        (
+            rows + part,
+            sum + part * (bucket.low.midpoint(cut) / self.scale - self.origin / self.scale),
+        )
     }
 
     fn centres(&self, cuts: &[f64]) -> Vec<f64> {
         let mut edges = vec![(0.0, 0.0)];
         edges.extend(cuts.iter().chain(&[f64::INFINITY]).map(|&cut| self.up_to(cut)));
-        let mean = |pair: &[(f64, f64)]| ((pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0) + self.origin / self.scale) * self.scale;
+        let mean = |pair: &[(f64, f64)]| {
+            ((pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0) + self.origin / self.scale)
+                * self.scale
+        };
         edges.windows(2).filter(|pair| pair[1].0 > pair[0].0).map(mean).collect()
     }
 }
@@ -61,7 +71,8 @@ fn midpoints(centres: &[f64]) -> Vec<f64> {
 pub(super) fn between_centres(engine: &Engine, cells: &[Cell], bins: usize) -> Result<Step> {
     let (totals, mut wanted) = (Totals::new(cells), crowded(cells));
     let (low, high) = (cells[0].low, cells[cells.len() - 1].high);
-    let start: Vec<f64> = (0..bins).map(|index| interpolate(low, high, index as f64 / (bins - 1) as f64)).collect();
+    let start: Vec<f64> =
+        (0..bins).map(|index| interpolate(low, high, index as f64 / (bins - 1) as f64)).collect();
     let mut cuts = midpoints(&start);
     for _ in 0..MAX_ROUNDS {
         engine.check()?;

@@ -61,7 +61,12 @@ impl Side {
 
 /// The best cut between buckets. Adds to `wanted` each closed bucket that could hide a cut as
 /// good, unless that cut would cost more than `ceiling`.
-pub(super) fn best_split(cells: &[Cell], classes: usize, ceiling: f64, wanted: &mut Vec<f64>) -> Option<Split> {
+pub(super) fn best_split(
+    cells: &[Cell],
+    classes: usize,
+    ceiling: f64,
+    wanted: &mut Vec<f64>,
+) -> Option<Split> {
     let (mut below, mut above) = (Side::new(&[], classes), Side::new(cells, classes));
     let tolerance = 1e-11 * above.total;
     let (mut best, mut bounds): (Option<Split>, _) = (None, Vec::new());
@@ -70,8 +75,13 @@ pub(super) fn best_split(cells: &[Cell], classes: usize, ceiling: f64, wanted: &
         bucket.iter().for_each(|cell| above.add(cell.class, -cell.mass));
         let cost_above = above.cost();
         if bucket[0].is_closed() && (bucket.len() > 1 || bucket.len() == cells.len()) {
-            let least = |cell: &Cell| cell.mass * below.least_surprise(cell).min(above.least_surprise(cell)).max(1.0).ln();
-            bounds.push((cost_below + cost_above + bucket.iter().map(least).sum::<f64>(), bucket[0].low));
+            let least = |cell: &Cell| {
+                cell.mass * below.least_surprise(cell).min(above.least_surprise(cell)).max(1.0).ln()
+            };
+            bounds.push((
+                cost_below + cost_above + bucket.iter().map(least).sum::<f64>(),
+                bucket[0].low,
+            ));
         }
         bucket.iter().for_each(|cell| below.add(cell.class, cell.mass));
         (index, cost_below) = (index + bucket.len(), below.cost());
@@ -83,7 +93,8 @@ pub(super) fn best_split(cells: &[Cell], classes: usize, ceiling: f64, wanted: &
     let limit = best.as_ref().map_or(ceiling, |best| best.cost.min(ceiling)) + tolerance;
     if bounds.iter().any(|&(bound, _)| bound <= limit) {
         // Near misses are opened too, since a shift in an earlier cut may soon need them.
-        wanted.extend(bounds.iter().filter(|&&(bound, _)| bound <= limit + 2.0).map(|&(_, low)| low));
+        wanted
+            .extend(bounds.iter().filter(|&&(bound, _)| bound <= limit + 2.0).map(|&(_, low)| low));
     }
     best
 }
@@ -98,7 +109,8 @@ pub(super) fn split_recursively(engine: &Engine, cells: &[Cell], classes: usize)
             continue;
         }
         let ln_labellings = present * 3f64.ln() + (-2.0 * 3f64.powf(-present)).ln_1p();
-        let ceiling = whole.cost() - (whole.total - 1.0).max(1.0).ln() - ln_labellings + present * whole.entropy();
+        let ceiling = whole.cost() - (whole.total - 1.0).max(1.0).ln() - ln_labellings
+            + present * whole.entropy();
         let Some(split) = best_split(cells, classes, ceiling, &mut wanted) else { continue };
         let (below, above) = cells.split_at(split.index);
         let description = |cells| {

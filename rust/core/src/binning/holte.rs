@@ -41,7 +41,8 @@ impl Sweep {
     }
 
     fn absorb(&mut self, value: &[Cell], min_bucket: f64) {
-        let its_majority = value[crate::column::first_max(value.iter().map(|cell| cell.mass))].class as usize;
+        let its_majority =
+            value[crate::column::first_max(value.iter().map(|cell| cell.mass))].class as usize;
         if let Some(last) = self.last
             && self.masses[self.majority] >= min_bucket
             && its_majority != self.majority

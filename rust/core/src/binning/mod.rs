@@ -84,10 +84,17 @@ impl Binning {
         if matches!(self.method, Method::Holte | Method::Mdlp) { 0 } else { self.bins }
     }
 
-    fn step(&self, engine: &Engine, profile: &mut Profile, holte: &mut holte::Sweep) -> Result<Step> {
+    fn step(
+        &self,
+        engine: &Engine,
+        profile: &mut Profile,
+        holte: &mut holte::Sweep,
+    ) -> Result<Step> {
         let (cells, classes) = (&profile.cells[..], self.weights.len());
         Ok(match self.method {
-            Method::Length => Step::Points(quantiles::equal_widths(profile.low, profile.high, self.bins)),
+            Method::Length => {
+                Step::Points(quantiles::equal_widths(profile.low, profile.high, self.bins))
+            }
             Method::Content | Method::Thresholds => quantiles::equal_counts(cells, self.bins),
             Method::Clusters => clusters::between_centres(engine, cells, self.bins)?,
             Method::Naive => pairs::between_means(cells, classes),
@@ -101,10 +108,12 @@ impl Binning {
 
     /// The gaps that a method which cuts at gaps chooses among cells of one value each.
     pub(crate) fn gaps_among(&self, engine: &Engine, cells: Vec<Cell>) -> Result<Vec<Gap>> {
-        Ok(match self.step(engine, &mut Profile::of_values(cells), &mut holte::Sweep::default())? {
-            Step::Gaps(gaps) => gaps,
-            _ => Vec::new(),
-        })
+        Ok(
+            match self.step(engine, &mut Profile::of_values(cells), &mut holte::Sweep::default())? {
+                Step::Gaps(gaps) => gaps,
+                _ => Vec::new(),
+            },
+        )
     }
 }
 
@@ -120,7 +129,14 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(binning: &'a Binning, summary: &'a Summary, unit: Unit) -> Self {
-        Self { binning, summary, unit, profile: Profile::new(summary), holte: holte::Sweep::default(), cuts: None }
+        Self {
+            binning,
+            summary,
+            unit,
+            profile: Profile::new(summary),
+            holte: holte::Sweep::default(),
+            cuts: None,
+        }
     }
 
     /// The next probe to run, or `None` once the cuts are known.
@@ -129,11 +145,16 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         let (binning, summary) = (self.binning, self.summary);
-        let few = summary.values.as_ref().filter(|values| (1..=binning.max_values()).contains(&values.len()));
+        let few = summary
+            .values
+            .as_ref()
+            .filter(|values| (1..=binning.max_values()).contains(&values.len()));
         let step = match few {
             Some(values) => Step::Gaps(values.windows(2).map(|pair| (pair[0], pair[1])).collect()),
             None if summary.low >= summary.high => Step::Gaps(Vec::new()),
-            None if binning.method != Method::Length && self.profile.is_unread() => Step::Open(vec![summary.low]),
+            None if binning.method != Method::Length && self.profile.is_unread() => {
+                Step::Open(vec![summary.low])
+            }
             None => binning.step(engine, &mut self.profile, &mut self.holte)?,
         };
         let cuts = match step {
@@ -161,10 +182,15 @@ pub fn find_cuts_by_passes(
     columns: &[(Summary, Unit)],
     mut pass: impl FnMut(&[(usize, Probe)]) -> Result<Vec<Finding>>,
 ) -> Result<Vec<Cuts>> {
-    let mut searches: Vec<_> = columns.iter().map(|(summary, unit)| Search::new(binning, summary, *unit)).collect();
+    let mut searches: Vec<_> =
+        columns.iter().map(|(summary, unit)| Search::new(binning, summary, *unit)).collect();
     loop {
         let probes = engine.map(&mut searches, |search| search.advance(engine))?;
-        let probes: Vec<_> = probes.into_iter().enumerate().filter_map(|(column, probe)| Some((column, probe?))).collect();
+        let probes: Vec<_> = probes
+            .into_iter()
+            .enumerate()
+            .filter_map(|(column, probe)| Some((column, probe?)))
+            .collect();
         if probes.is_empty() {
             return Ok(searches.into_iter().filter_map(|search| search.cuts).collect());
         }
@@ -183,13 +209,19 @@ pub fn find_cuts(
     labels: Labels,
 ) -> Result<Vec<Cuts>> {
     let interleaved = numbers.iter().any(|column| column.is_interleaved());
-    let together = if interleaved && binning.method != Method::Holte { columns.len().div_ceil(engine.threads()).clamp(1, 12) } else { 1 };
+    let together = if interleaved && binning.method != Method::Holte {
+        columns.len().div_ceil(engine.threads()).clamp(1, 12)
+    } else {
+        1
+    };
     let groups: Vec<_> = spans(0..columns.len(), together).collect();
     let share_rows = groups.len() < engine.threads();
     engine.plan(columns.len());
     let found = engine.map(groups, |group| {
         let numbers = &numbers[group.clone()];
-        let cuts = find_cuts_by_passes(engine, binning, &columns[group], |probes| run_probes(engine, probes, numbers, labels, share_rows));
+        let cuts = find_cuts_by_passes(engine, binning, &columns[group], |probes| {
+            run_probes(engine, probes, numbers, labels, share_rows)
+        });
         engine.advance(numbers.len());
         cuts
     })?;

@@ -40,7 +40,11 @@ impl Leaders {
 
     /// The best total of two parts whose classes differ where they meet.
     fn join(&self, other: &Self) -> f64 {
-        if self.class != other.class { self.best + other.best } else { (self.best + other.runner_up).max(self.runner_up + other.best) }
+        if self.class != other.class {
+            self.best + other.best
+        } else {
+            (self.best + other.runner_up).max(self.runner_up + other.best)
+        }
     }
 }
 
@@ -49,7 +53,13 @@ fn may_hide_a_cut(bucket: &[Cell]) -> bool {
 }
 
 /// The best total with cuts between buckets, and those cuts.
-fn between_buckets(engine: &Engine, cells: &[Cell], classes: usize, bins: usize, tolerance: f64) -> Result<(f64, Vec<Gap>)> {
+fn between_buckets(
+    engine: &Engine,
+    cells: &[Cell],
+    classes: usize,
+    bins: usize,
+    tolerance: f64,
+) -> Result<(f64, Vec<Gap>)> {
     let mut totals: Vec<(f64, Trail)> = vec![(0.0, None); bins * classes];
     let mut leaders: Vec<(f64, Trail)> = vec![(0.0, None); bins];
     let mut last = f64::NEG_INFINITY;
@@ -61,7 +71,10 @@ fn between_buckets(engine: &Engine, cells: &[Cell], classes: usize, bins: usize,
                 if let Some((total, trail)) = leaders.get(cuts.wrapping_sub(1))
                     && *total > state.0 + tolerance
                 {
-                    *state = (*total, Some(Rc::new(Link { gap: (last, cell.low), earlier: trail.clone() })));
+                    *state = (
+                        *total,
+                        Some(Rc::new(Link { gap: (last, cell.low), earlier: trail.clone() })),
+                    );
                 }
                 state.0 += cell.mass;
                 if state.0 > leaders[cuts].0 + tolerance {
@@ -72,8 +85,16 @@ fn between_buckets(engine: &Engine, cells: &[Cell], classes: usize, bins: usize,
         last = bucket[0].high;
     }
     let best = leaders[bins - 1].0;
-    let fewest = leaders.iter().find(|(total, _)| *total >= best - tolerance).and_then(|(_, trail)| trail.as_deref());
-    Ok((best, std::iter::successors(fewest, |link| link.earlier.as_deref()).map(|link| link.gap).collect()))
+    let fewest = leaders
+        .iter()
+        .find(|(total, _)| *total >= best - tolerance)
+        .and_then(|(_, trail)| trail.as_deref());
+    Ok((
+        best,
+        std::iter::successors(fewest, |link| link.earlier.as_deref())
+            .map(|link| link.gap)
+            .collect(),
+    ))
 }
 
 /// Upper bounds on the totals with under `layers` cuts, shown to `visit` just before each
@@ -112,19 +133,30 @@ fn bound_totals<'a>(
     Ok(())
 }
 
-pub(super) fn most_correct(engine: &Engine, cells: &[Cell], classes: usize, bins: usize) -> Result<Step> {
+pub(super) fn most_correct(
+    engine: &Engine,
+    cells: &[Cell],
+    classes: usize,
+    bins: usize,
+) -> Result<Step> {
     let tolerance = 1e-11 * mass(cells);
     let (best, gaps) = between_buckets(engine, cells, classes, bins, tolerance)?;
     let (mut from_below, mut wanted, layers) = (Vec::new(), Vec::new(), bins - 1);
     if !buckets(cells).any(may_hide_a_cut) {
         return Ok(Step::Gaps(gaps));
     }
-    bound_totals(engine, buckets(cells), (classes, layers), |_, leaders| from_below.extend_from_slice(leaders))?;
+    bound_totals(engine, buckets(cells), (classes, layers), |_, leaders| {
+        from_below.extend_from_slice(leaders)
+    })?;
     let mut from_below = from_below.chunks(layers).rev();
     bound_totals(engine, buckets(cells).rev(), (classes, layers), |bucket, above| {
         let below = from_below.next().unwrap_or_default();
-        let one_inside = below.iter().zip(above.iter().rev()).map(|(below, above)| below.join(above));
-        let more_inside = below.iter().zip(above.iter().rev().skip(1)).map(|(below, above)| below.best + above.best);
+        let one_inside =
+            below.iter().zip(above.iter().rev()).map(|(below, above)| below.join(above));
+        let more_inside = below
+            .iter()
+            .zip(above.iter().rev().skip(1))
+            .map(|(below, above)| below.best + above.best);
         if one_inside.chain(more_inside).fold(0.0, f64::max) + mass(bucket) >= best - tolerance {
             wanted.push(bucket[0].low);
         }

@@ -53,7 +53,11 @@ fn flip(bits: u64) -> u64 {
 
 impl Finding {
     fn new(probe: &Probe, classes: usize) -> Self {
-        let slots = if probe.list_values { 0 } else { probe.spans.iter().map(|span| span.slots as usize).sum() };
+        let slots = if probe.list_values {
+            0
+        } else {
+            probe.spans.iter().map(|span| span.slots as usize).sum()
+        };
         Self {
             extents: vec![[f64::INFINITY; 2]; slots],
             counts: vec![0; slots * classes],
@@ -76,7 +80,11 @@ impl Finding {
 
     fn sort_values(&mut self) {
         self.values.sort_unstable_by_key(|&(key, _, _)| key as i64);
-        for equal in self.values.chunk_by_mut(|left, right| left.0 == right.0).filter(|equal| equal.len() > 1) {
+        for equal in self
+            .values
+            .chunk_by_mut(|left, right| left.0 == right.0)
+            .filter(|equal| equal.len() > 1)
+        {
             equal.sort_unstable_by_key(|&(_, class, _)| class);
         }
         self.join_equal_values();
@@ -92,12 +100,20 @@ impl Finding {
 
     /// Adds rows to the histogram. A position is a slot followed by a fraction.
     #[inline(always)]
-    fn tally<const MEANS: bool>(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
-        let (extents, counts, fractions) = (&mut self.extents[..], &mut self.counts[..], &mut self.fractions[..]);
+    fn tally<const MEANS: bool>(
+        &mut self,
+        classes: usize,
+        rows: impl Iterator<Item = (u64, f64, u16)>,
+    ) {
+        let (extents, counts, fractions) =
+            (&mut self.extents[..], &mut self.counts[..], &mut self.fractions[..]);
         for (position, value, class) in rows {
             let slot = (position >> FRACTION_BITS) as usize;
             let ([low, negated_high], cell) = (extents[slot], slot * classes + class as usize);
-            extents[slot] = [if low < value { low } else { value }, if negated_high < -value { negated_high } else { -value }];
+            extents[slot] = [
+                if low < value { low } else { value },
+                if negated_high < -value { negated_high } else { -value },
+            ];
             counts[cell] += 1;
             if MEANS {
                 fractions[cell] += position & ((1 << FRACTION_BITS) - 1);
@@ -106,25 +122,43 @@ impl Finding {
     }
 
     fn add(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
-        if self.fractions.is_empty() { self.tally::<false>(classes, rows) } else { self.tally::<true>(classes, rows) }
+        if self.fractions.is_empty() {
+            self.tally::<false>(classes, rows)
+        } else {
+            self.tally::<true>(classes, rows)
+        }
     }
 
     /// Sorted cells. Classes of no weight are left out.
     pub(super) fn into_cells(self, probe: &Probe, weights: &[f64]) -> Vec<Cell> {
-        let listed = |&(key, class, rows): &(u64, u16, u32)| Cell::of_value(f64::from_bits(flip(key)), class, rows as f64 * weights[class as usize]);
+        let listed = |&(key, class, rows): &(u64, u16, u32)| {
+            Cell::of_value(f64::from_bits(flip(key)), class, rows as f64 * weights[class as usize])
+        };
         let mut cells: Vec<Cell> = self.values.iter().map(listed).collect();
-        let places = probe.spans.iter().flat_map(|span| (0..span.slots).map(move |place| (span, place)));
-        for (slot, (&[low, negated_high], (span, place))) in self.extents.iter().zip(places).enumerate() {
+        let places =
+            probe.spans.iter().flat_map(|span| (0..span.slots).map(move |place| (span, place)));
+        for (slot, (&[low, negated_high], (span, place))) in
+            self.extents.iter().zip(places).enumerate()
+        {
             let (low, high) = (low + 0.0, 0.0 - negated_high);
             for (class, weight) in weights.iter().enumerate() {
                 let cell = slot * weights.len() + class;
                 let rows = self.counts[cell] as f64;
                 if rows > 0.0 {
-                    let centre = self.fractions.get(cell).filter(|_| low < high).map_or(0.5, |&sum| {
-                        let mean = span.ruler().value_at((place << FRACTION_BITS) as f64 + sum as f64 / rows);
-                        (mean - low) / (high - low)
+                    let centre =
+                        self.fractions.get(cell).filter(|_| low < high).map_or(0.5, |&sum| {
+                            let mean = span
+                                .ruler()
+                                .value_at((place << FRACTION_BITS) as f64 + sum as f64 / rows);
+                            (mean - low) / (high - low)
+                        });
+                    cells.push(Cell {
+                        low,
+                        high,
+                        mass: rows * weight,
+                        centre: centre as f32,
+                        class: class as u16,
                     });
-                    cells.push(Cell { low, high, mass: rows * weight, centre: centre as f32, class: class as u16 });
                 }
             }
         }
@@ -155,39 +189,67 @@ impl<'a> Scanner<'a> {
             rulers.push((span.ruler(), start));
             start += (span.slots as u64) << FRACTION_BITS;
         }
-        Self { probe, rulers, highs: Locator::new(spans.iter().map(|span| span.high).collect()), sieve, touched }
+        Self {
+            probe,
+            rulers,
+            highs: Locator::new(spans.iter().map(|span| span.high).collect()),
+            sieve,
+            touched,
+        }
     }
 
     fn scan(&self, values: &[f64], labels: Labels, finding: &mut Finding) {
         let spans = &self.probe.spans;
         let (mut within, mut positions) = ([0; BLOCK / 64], [0; BLOCK]);
-        crate::masks::numbers_between(values, spans[0].low, spans[spans.len() - 1].high, &mut within);
+        crate::masks::numbers_between(
+            values,
+            spans[0].low,
+            spans[spans.len() - 1].high,
+            &mut within,
+        );
         let inside = crate::bits::count(&within);
         if spans.len() == 1 && !self.probe.list_values && inside > values.len() / 2 {
             self.rulers[0].0.positions(values, &mut positions);
-            let rows = positions.iter().zip(values).zip(labels.codes).map(|((&position, &value), &class)| (position as u64, value, class));
+            let rows = positions
+                .iter()
+                .zip(values)
+                .zip(labels.codes)
+                .map(|((&position, &value), &class)| (position as u64, value, class));
             if inside == values.len() && crate::summary::skipped_rows(labels) == 0 {
                 return finding.add(labels.classes, rows);
             }
-            let counts = |&(_, value, class): &(u64, f64, u16)| spans[0].low <= value && value <= spans[0].high && (class as usize) < labels.classes;
+            let counts = |&(_, value, class): &(u64, f64, u16)| {
+                spans[0].low <= value && value <= spans[0].high && (class as usize) < labels.classes
+            };
             return finding.add(labels.classes, rows.filter(counts));
         }
         let kept = self.sift(values, &within, inside, &mut positions);
         let rows = positions[..kept].iter().filter_map(|&row| {
             let (value, class) = (values[row as usize], labels.codes[row as usize]);
             let index = self.highs.bin(value);
-            (spans[index].low <= value && (class as usize) < labels.classes).then_some((index, value, class))
+            (spans[index].low <= value && (class as usize) < labels.classes)
+                .then_some((index, value, class))
         });
         if self.probe.list_values {
-            finding.values.extend(rows.map(|(_, value, class)| (flip((value + 0.0).to_bits()), class, 1)));
+            finding
+                .values
+                .extend(rows.map(|(_, value, class)| (flip((value + 0.0).to_bits()), class, 1)));
         } else {
-            let place = |(index, value, class): (usize, f64, u16)| (self.rulers[index].1 + self.rulers[index].0.position(value) as u64, value, class);
+            let place = |(index, value, class): (usize, f64, u16)| {
+                (self.rulers[index].1 + self.rulers[index].0.position(value) as u64, value, class)
+            };
             finding.add(labels.classes, rows.map(place));
         }
     }
 
     /// Lists in `rows` those that may lie in a span, and returns how many.
-    fn sift(&self, values: &[f64], within: &[u64], inside: usize, rows: &mut [u32; BLOCK]) -> usize {
+    fn sift(
+        &self,
+        values: &[f64],
+        within: &[u64],
+        inside: usize,
+        rows: &mut [u32; BLOCK],
+    ) -> usize {
         let mut kept = 0;
         let mut steps = [0; BLOCK];
         if inside > values.len() / 4 {
@@ -212,15 +274,24 @@ pub fn run_probes(
     share_rows: bool,
 ) -> Result<Vec<Finding>> {
     let rows = labels.rows();
-    let scanners: Vec<_> = probes.iter().map(|(column, probe)| (columns[*column], Scanner::new(probe, rows))).collect();
-    let step = if share_rows { rows.div_ceil(engine.threads()).max(16 * BLOCK) } else { rows.max(1) };
+    let scanners: Vec<_> = probes
+        .iter()
+        .map(|(column, probe)| (columns[*column], Scanner::new(probe, rows)))
+        .collect();
+    let step =
+        if share_rows { rows.div_ceil(engine.threads()).max(16 * BLOCK) } else { rows.max(1) };
     let parts = engine.map(spans(0..rows.max(1), step), |part| {
-        let mut findings: Vec<_> = probes.iter().map(|(_, probe)| Finding::new(probe, labels.classes)).collect();
+        let mut findings: Vec<_> =
+            probes.iter().map(|(_, probe)| Finding::new(probe, labels.classes)).collect();
         let mut buffer = vec![0.0; rows.min(BLOCK)];
         for block in spans(part.start..part.end.min(rows), BLOCK) {
             engine.check()?;
             for ((column, scanner), finding) in scanners.iter().zip(&mut findings) {
-                scanner.scan(column.read(block.start, &mut buffer[..block.len()]), labels.slice(block.clone()), finding);
+                scanner.scan(
+                    column.read(block.start, &mut buffer[..block.len()]),
+                    labels.slice(block.clone()),
+                    finding,
+                );
             }
         }
         findings.iter_mut().for_each(Finding::sort_values);

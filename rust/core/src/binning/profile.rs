@@ -35,7 +35,8 @@ impl Cell {
 /// The point a given share of the way from `low` to `high`, without overflow.
 pub(super) fn interpolate(low: f64, high: f64, share: f64) -> f64 {
     let width = high - low;
-    let point = if width.is_finite() { low + width * share } else { low * (1.0 - share) + high * share };
+    let point =
+        if width.is_finite() { low + width * share } else { low * (1.0 - share) + high * share };
     point.max(low).min(high)
 }
 
@@ -50,7 +51,10 @@ pub(super) fn mass(cells: &[Cell]) -> f64 {
 /// Closed buckets so full that their means would blur the column's shape, as outliers cause.
 pub(super) fn crowded(cells: &[Cell]) -> Vec<f64> {
     let limit = mass(cells) / 64.0;
-    buckets(cells).filter(|bucket| bucket[0].is_closed() && mass(bucket) > limit).map(|bucket| bucket[0].low).collect()
+    buckets(cells)
+        .filter(|bucket| bucket[0].is_closed() && mass(bucket) > limit)
+        .map(|bucket| bucket[0].low)
+        .collect()
 }
 
 #[derive(Default)]
@@ -86,25 +90,38 @@ impl Profile {
     /// while they are full, and into single values once they hold few rows.
     pub fn probe(&mut self, mut wanted: Vec<f64>, binning: &Binning) -> Probe {
         wanted.sort_unstable_by(f64::total_cmp);
-        let is_wanted = |bucket: &&[Cell]| wanted.binary_search_by(|low| low.total_cmp(&bucket[0].low)).is_ok();
+        let is_wanted =
+            |bucket: &&[Cell]| wanted.binary_search_by(|low| low.total_cmp(&bucket[0].low)).is_ok();
         let rows_of = |cell: &Cell| match binning.weights[cell.class as usize] {
             weight if self.is_unread() || weight == 0.0 => cell.mass,
             weight => cell.mass / weight,
         };
-        let opened: Vec<(Cell, f64)> = buckets(&self.cells).filter(is_wanted).map(|bucket| (bucket[0], bucket.iter().map(rows_of).sum())).collect();
+        let opened: Vec<(Cell, f64)> = buckets(&self.cells)
+            .filter(is_wanted)
+            .map(|bucket| (bucket[0], bucket.iter().map(rows_of).sum()))
+            .collect();
         let rows: f64 = opened.iter().map(|(_, rows)| rows).sum();
         let few = rows <= (self.rows / 48.0).clamp(Self::SMALL, 250_000.0);
         // Values spread over many magnitudes, or a method that needs them all, defeat splitting.
         let stalled = self.passes >= 3 && rows > 0.7 * self.last_opened || self.passes >= 8;
-        let sweeping = binning.method == Method::Holte && self.passes > 0 && rows <= self.sweep_rows();
+        let sweeping =
+            binning.method == Method::Holte && self.passes > 0 && rows <= self.sweep_rows();
         self.last_opened = rows;
-        let finest = if binning.method == Method::Optimal { 32_768 } else { 8192 } << (2 * self.passes.min(1));
+        let finest = if binning.method == Method::Optimal { 32_768 } else { 8192 }
+            << (2 * self.passes.min(1));
         let slots = (rows / 8.0).min((finest / binning.weights.len().max(2)) as f64).max(256.0);
-        let span = |&(cell, count): &(Cell, f64)| Span { low: cell.low, high: cell.high, slots: ((slots * count / rows) as u32).clamp(4, 1 << 15) };
+        let span = |&(cell, count): &(Cell, f64)| Span {
+            low: cell.low,
+            high: cell.high,
+            slots: ((slots * count / rows) as u32).clamp(4, 1 << 15),
+        };
         Probe {
             spans: opened.iter().map(span).collect(),
             list_values: few || stalled || sweeping,
-            find_means: matches!(binning.method, Method::Clusters | Method::Naive | Method::Logreg | Method::InfoGain),
+            find_means: matches!(
+                binning.method,
+                Method::Clusters | Method::Naive | Method::Logreg | Method::InfoGain
+            ),
         }
     }
 
@@ -127,7 +144,8 @@ impl Profile {
         found.extend_from_slice(&self.cells);
         while kept > 0 {
             let take_fresh = fresh > 0 && found[fresh - 1].low > self.cells[kept - 1].low;
-            found[kept + fresh - 1] = if take_fresh { found[fresh - 1] } else { self.cells[kept - 1] };
+            found[kept + fresh - 1] =
+                if take_fresh { found[fresh - 1] } else { self.cells[kept - 1] };
             *if take_fresh { &mut fresh } else { &mut kept } -= 1;
         }
         self.cells = found;

@@ -14,7 +14,8 @@ pub enum Unit {
 /// `value` to a number of significant digits, as the nearest float to that decimal.
 fn to_digits(value: f64, digits: i32) -> f64 {
     const POWERS: [f64; 23] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+        1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
     ];
     let decimals = (digits - 1).saturating_sub(value.abs().log10().floor() as i32);
     // Arithmetic is exact with these powers, and much faster than text, except close to a half.
@@ -35,19 +36,29 @@ impl Unit {
         let rounded = match self {
             Self::Number => (3..17).map(|digits| to_digits(value, digits)).find(fits),
             // Times are whole microseconds, so rounding down to one moves no row.
-            Self::Time => TIME_STEPS.iter().map(|step| (value / step).round() * step).find(fits).or(Some(value.floor())),
+            Self::Time => TIME_STEPS
+                .iter()
+                .map(|step| (value / step).round() * step)
+                .find(fits)
+                .or(Some(value.floor())),
         };
         rounded.unwrap_or(value) + 0.0
     }
 
     /// Moves each cut by at most `slack` of the narrower bin beside it.
-    pub(super) fn round_points(self, mut cuts: Vec<f64>, (low, high): (f64, f64), slack: f64) -> Vec<f64> {
+    pub(super) fn round_points(
+        self,
+        mut cuts: Vec<f64>,
+        (low, high): (f64, f64),
+        slack: f64,
+    ) -> Vec<f64> {
         cuts.retain(|cut| (low..high).contains(cut));
         let mut edges = increasing(cuts);
         edges.insert(0, low);
         edges.push(high);
         let round = |around: &[f64]| {
-            let room = (slack * around[1] - slack * around[0]).min(slack * around[2] - slack * around[1]);
+            let room =
+                (slack * around[1] - slack * around[0]).min(slack * around[2] - slack * around[1]);
             self.round(around[1], |rounded| (rounded - around[1]).abs() <= room)
         };
         increasing(edges.windows(3).map(round).collect())
@@ -58,7 +69,15 @@ impl Unit {
         let round = |&(below, above): &Gap| {
             // A whole day or hour at the lower end reads better than half of one.
             let cut = self.round(below.midpoint(above), |cut| below < cut && cut < above);
-            let cut = if self == Self::Time && above - below <= 864e8 && below % 864e8 == 0.0 && above % 864e8 == 0.0 { below } else { cut };
+            let cut = if self == Self::Time
+                && above - below <= 864e8
+                && below % 864e8 == 0.0
+                && above % 864e8 == 0.0
+            {
+                below
+            } else {
+                cut
+            };
             if cut < above { cut } else { below }
         };
         increasing(gaps.iter().map(round).collect())
@@ -69,12 +88,19 @@ impl Unit {
         if low > high {
             return (f64::NEG_INFINITY, f64::INFINITY);
         }
-        let margin = if low < high { high / 1000.0 - low / 1000.0 } else { low.abs().max(1.0) / 1000.0 };
+        let margin =
+            if low < high { high / 1000.0 - low / 1000.0 } else { low.abs().max(1.0) / 1000.0 };
         if self == Self::Time {
-            let step = [864e8, 1e6, 1.0].into_iter().find(|&step| step <= high - low || low % step == 0.0).unwrap_or(1.0);
+            let step = [864e8, 1e6, 1.0]
+                .into_iter()
+                .find(|&step| step <= high - low || low % step == 0.0)
+                .unwrap_or(1.0);
             return (((low / step).ceil() - 1.0) * step, (high / step).ceil() * step);
         }
-        (self.round((low - margin).min(low.next_down()), |end| end < low), self.round(high + margin, |end| end >= high))
+        (
+            self.round((low - margin).min(low.next_down()), |end| end < low),
+            self.round(high + margin, |end| end >= high),
+        )
     }
 }
 

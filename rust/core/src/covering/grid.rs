@@ -36,14 +36,22 @@ pub(super) struct Tally {
 impl std::ops::Add for Tally {
     type Output = Self;
     fn add(self, other: Self) -> Self {
-        Self { hits: self.hits + other.hits, mass: self.mass + other.mass, rows: self.rows + other.rows }
+        Self {
+            hits: self.hits + other.hits,
+            mass: self.mass + other.mass,
+            rows: self.rows + other.rows,
+        }
     }
 }
 
 impl std::ops::Sub for Tally {
     type Output = Self;
     fn sub(self, other: Self) -> Self {
-        Self { hits: self.hits - other.hits, mass: self.mass - other.mass, rows: self.rows - other.rows }
+        Self {
+            hits: self.hits - other.hits,
+            mass: self.mass - other.mass,
+            rows: self.rows - other.rows,
+        }
     }
 }
 
@@ -67,7 +75,12 @@ impl Target {
     pub fn weigh(&self, counts: impl Iterator<Item = u32>) -> Tally {
         let mut tally = Tally::default();
         for (group, (rows, weight)) in counts.map(f64::from).zip(&self.weights).enumerate() {
-            tally = tally + Tally { hits: if group == 0 { rows * weight } else { 0.0 }, mass: rows * weight, rows };
+            tally = tally
+                + Tally {
+                    hits: if group == 0 { rows * weight } else { 0.0 },
+                    mass: rows * weight,
+                    rows,
+                };
         }
         tally
     }
@@ -83,12 +96,25 @@ pub(super) type Histograms = Vec<Vec<u32>>;
 impl<'a> Grid<'a> {
     const FEW_LEVELS: usize = 16;
 
-    pub fn new(engine: &'a Engine, columns: Vec<GridColumn<'a>>, labels: Labels, weights: &'a [f64]) -> Result<Self> {
+    pub fn new(
+        engine: &'a Engine,
+        columns: Vec<GridColumn<'a>>,
+        labels: Labels,
+        weights: &'a [f64],
+    ) -> Result<Self> {
         let mut class_rows = labels.bitsets();
-        class_rows.iter_mut().zip(weights).filter(|&(_, &weight)| weight == 0.0).for_each(|(rows, _)| rows.fill(0));
+        class_rows
+            .iter_mut()
+            .zip(weights)
+            .filter(|&(_, &weight)| weight == 0.0)
+            .for_each(|(rows, _)| rows.fill(0));
         let level_rows = engine.map(&columns, |column| {
             let few = column.levels <= Self::FEW_LEVELS;
-            Ok(if few { Labels { codes: column.codes, classes: column.levels }.bitsets() } else { Vec::new() })
+            Ok(if few {
+                Labels { codes: column.codes, classes: column.levels }.bitsets()
+            } else {
+                Vec::new()
+            })
         })?;
         Ok(Self { engine, columns, level_rows, class_rows, weights, rows: labels.rows() })
     }
@@ -102,8 +128,12 @@ impl<'a> Grid<'a> {
     }
 
     pub(super) fn target(&self, class: usize) -> Target {
-        let mut target = Target { groups: vec![self.class_rows[class].clone()], weights: vec![self.weights[class]] };
-        for (other, rows) in self.class_rows.iter().enumerate().filter(|&(other, _)| other != class) {
+        let mut target = Target {
+            groups: vec![self.class_rows[class].clone()],
+            weights: vec![self.weights[class]],
+        };
+        for (other, rows) in self.class_rows.iter().enumerate().filter(|&(other, _)| other != class)
+        {
             match target.weights[1..].iter().position(|&weight| weight == self.weights[other]) {
                 Some(place) => bits::unite(&mut target.groups[place + 1], rows),
                 None => {
@@ -121,15 +151,26 @@ impl<'a> Grid<'a> {
         let mut passing = vec![0; rows.len()];
         match test.values {
             _ if !level_rows.is_empty() && !test.missing => {
-                let chosen = level_rows.iter().zip(0..).filter(|&(_, code)| test.values.contains(code));
+                let chosen =
+                    level_rows.iter().zip(0..).filter(|&(_, code)| test.values.contains(code));
                 chosen.for_each(|(rows, _)| bits::unite(&mut passing, rows));
             }
             Values::Range(low, high) if !test.missing && bits::count(rows) > 2 * rows.len() => {
-                masks::codes_between(Codes::Medium(column.codes), 0..self.rows, low as usize, (high as usize).min(column.levels - 1), &mut passing);
+                masks::codes_between(
+                    Codes::Medium(column.codes),
+                    0..self.rows,
+                    low as usize,
+                    (high as usize).min(column.levels - 1),
+                    &mut passing,
+                );
             }
             _ => bits::for_each(rows, |row| {
                 let code = column.codes[row] as usize;
-                let passes = if code == column.levels { test.missing } else { test.values.contains(code as u32) };
+                let passes = if code == column.levels {
+                    test.missing
+                } else {
+                    test.values.contains(code as u32)
+                };
                 passing[row / 64] |= (passes as u64) << (row % 64);
             }),
         }
@@ -137,7 +178,11 @@ impl<'a> Grid<'a> {
         passing
     }
 
-    pub(super) fn covered<'t>(&self, rows: &[u64], tests: impl IntoIterator<Item = &'t Test>) -> Vec<u64> {
+    pub(super) fn covered<'t>(
+        &self,
+        rows: &[u64],
+        tests: impl IntoIterator<Item = &'t Test>,
+    ) -> Vec<u64> {
         tests.into_iter().fold(rows.to_vec(), |rows, test| self.passing(&rows, test))
     }
 
@@ -154,7 +199,8 @@ impl<'a> Grid<'a> {
                 if !level_rows.is_empty() && level_rows.len() * words.len() < 4 * size {
                     let mut missing = *size as u32;
                     for (code, rows) in level_rows.iter().enumerate() {
-                        counts[code * groups.len() + group] = bits::count_common(rows, words) as u32;
+                        counts[code * groups.len() + group] =
+                            bits::count_common(rows, words) as u32;
                         missing -= counts[code * groups.len() + group];
                     }
                     counts[column.levels * groups.len() + group] = missing;
@@ -167,7 +213,8 @@ impl<'a> Grid<'a> {
             Ok(counts)
         };
         let columns = self.columns.iter().zip(&self.level_rows);
-        let small = subsets.iter().map(|subset| subset.0).sum::<usize>() * self.columns.len() < 50_000;
+        let small =
+            subsets.iter().map(|subset| subset.0).sum::<usize>() * self.columns.len() < 50_000;
         self.engine.check()?;
         if small { columns.map(count).collect() } else { self.engine.map(columns, count) }
     }

@@ -78,34 +78,48 @@ impl<'a> Grower<'a> {
     }
 
     /// Shows `visit` each test that could follow `tests`, given the counts of their rows.
-    pub fn for_each_candidate(&self, histograms: &Histograms, tests: &[Test], whole: Tally, mut visit: impl FnMut(Candidate)) {
+    pub fn for_each_candidate(
+        &self,
+        histograms: &Histograms,
+        tests: &[Test],
+        whole: Tally,
+        mut visit: impl FnMut(Candidate),
+    ) {
         let (textbook, least) = (self.options.textbook, self.options.min_coverage.max(1) as f64);
         let mut filled = Vec::new();
         for (column, (shape, counts)) in self.grid.columns.iter().zip(histograms).enumerate() {
             // PRISM may name a level that all the rows have, once for each column.
-            let must_narrow = shape.ordered || !textbook || tests.iter().any(|test| test.column == column);
+            let must_narrow =
+                shape.ordered || !textbook || tests.iter().any(|test| test.column == column);
             let mut offer = |kind, code, tally: Tally| {
                 if tally.rows >= least && (tally.rows < whole.rows || !must_narrow) {
                     visit(Candidate { column, kind, code, tally });
                 }
             };
             let (present, missing) = counts.split_at(shape.levels * self.target.groups.len());
-            let levels = present.chunks(self.target.groups.len()).zip(0..).filter(|(counts, _)| counts.iter().any(|&count| count > 0));
+            let levels = present
+                .chunks(self.target.groups.len())
+                .zip(0..)
+                .filter(|(counts, _)| counts.iter().any(|&count| count > 0));
             filled.clear();
-            filled.extend(levels.map(|(counts, code)| (code, self.target.weigh(counts.iter().copied()))));
+            filled.extend(
+                levels.map(|(counts, code)| (code, self.target.weigh(counts.iter().copied()))),
+            );
             let missing = self.target.weigh(missing.iter().copied());
             let (known, mut below) = (whole - missing, Tally::default());
             for (place, &(code, tally)) in filled.iter().enumerate() {
                 if !shape.ordered {
                     offer(Kind::Is, code, tally);
                 } else if (code as usize) < shape.levels - 1 {
-                    let next = filled.get(place + 1).filter(|_| !textbook).map_or(code + 1, |next| next.0);
+                    let next =
+                        filled.get(place + 1).filter(|_| !textbook).map_or(code + 1, |next| next.0);
                     below = below + tally;
                     offer(Kind::AtMost, code.midpoint(next - 1), below);
                     offer(Kind::Above, code.midpoint(next - 1), known - below);
                 }
             }
-            if !textbook && !shape.ordered && filled.len() > 2 && shape.levels <= MAX_NEGATED_LEVELS {
+            if !textbook && !shape.ordered && filled.len() > 2 && shape.levels <= MAX_NEGATED_LEVELS
+            {
                 filled.iter().for_each(|&(code, tally)| offer(Kind::IsNot, code, known - tally));
             }
             offer(Kind::Missing, 0, missing);
@@ -113,14 +127,21 @@ impl<'a> Grower<'a> {
     }
 
     /// The candidate of most merit among those that cover some of the class.
-    pub fn best(&self, histograms: &Histograms, tests: &[Test], whole: Tally, merit: impl Fn(&Candidate) -> f64) -> Option<(Candidate, f64)> {
+    pub fn best(
+        &self,
+        histograms: &Histograms,
+        tests: &[Test],
+        whole: Tally,
+        merit: impl Fn(&Candidate) -> f64,
+    ) -> Option<(Candidate, f64)> {
         let mut best: Option<(Candidate, f64)> = None;
         self.for_each_candidate(histograms, tests, whole, |candidate| {
             if candidate.tally.hits > 1e-12 * whole.hits {
                 let merit = merit(&candidate);
                 let beats = |(leader, best): (Candidate, f64)| {
                     let margin = 1e-14 * best.abs();
-                    merit > best + margin || merit >= best - margin && candidate.tally.hits > leader.tally.hits
+                    merit > best + margin
+                        || merit >= best - margin && candidate.tally.hits > leader.tally.hits
                 };
                 if merit > f64::NEG_INFINITY && best.is_none_or(beats) {
                     best = Some((candidate, merit));
@@ -132,8 +153,12 @@ impl<'a> Grower<'a> {
 
     pub fn merit(&self, part: Tally, whole: Tally) -> f64 {
         match self.options.criterion {
-            Criterion::InfoGain => part.hits * (part.hits * whole.mass / (part.mass * whole.hits)).ln(),
-            Criterion::ChiSquared => signed_chi_squared((part.hits, part.mass), (whole.hits, whole.mass)),
+            Criterion::InfoGain => {
+                part.hits * (part.hits * whole.mass / (part.mass * whole.hits)).ln()
+            }
+            Criterion::ChiSquared => {
+                signed_chi_squared((part.hits, part.mass), (whole.hits, whole.mass))
+            }
             Criterion::Accuracy | Criterion::LeaveOneOut => part.hits / part.mass,
         }
     }
@@ -148,7 +173,11 @@ impl<'a> Grower<'a> {
         let (mut whole, mut rows, mut narrowed) = (self.target.tally(rows), rows.to_vec(), None);
         while tests.len() < self.options.max_conditions {
             let histograms = narrowed.as_ref().unwrap_or(histograms);
-            let Some((best, _)) = self.best(histograms, &tests, whole, |candidate| self.merit(candidate.tally, whole)) else { break };
+            let Some((best, _)) = self
+                .best(histograms, &tests, whole, |candidate| self.merit(candidate.tally, whole))
+            else {
+                break;
+            };
             if !is_worth_adding(&tests, histograms, whole, &best) {
                 break;
             }

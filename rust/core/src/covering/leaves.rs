@@ -28,7 +28,8 @@ pub fn leaf_rules(nodes: &[Node], pruning: Option<(Pruning, &Grid)>) -> Result<V
         }
     }
     let Some((pruning, grid)) = pruning else { return Ok(rules) };
-    let (rows, targets): (_, Vec<_>) = (grid.every_row(), (0..grid.weights.len()).map(|class| grid.target(class)).collect());
+    let (rows, targets): (_, Vec<_>) =
+        (grid.every_row(), (0..grid.weights.len()).map(|class| grid.target(class)).collect());
     let mut rules = grid.engine.map(rules, |mut rule| {
         pruning.apply(grid, &targets[rule.class], &rows, &mut rule.tests);
         Ok(rule)

@@ -49,10 +49,25 @@ impl<'a> Learner<'a> {
         // On large tables a condition must explain a share of the class, which keeps lists short.
         let floor = knob("FLOOR", 0.001) * information([whole.hits, whole.misses()]);
         let cost = |column: &super::GridColumn| {
-            let choices = if column.ordered { 2.0 * (column.levels as f64).powf(knob("NUM", 1.0)) } else { column.levels as f64 };
-            complexity * floor.max(knob("THETA", 0.5) * (columns.len() as f64 * choices).max(2.0).ln() + knob("BASE", 0.0))
+            let choices = if column.ordered {
+                2.0 * (column.levels as f64).powf(knob("NUM", 1.0))
+            } else {
+                column.levels as f64
+            };
+            complexity
+                * floor.max(
+                    knob("THETA", 0.5) * (columns.len() as f64 * choices).max(2.0).ln()
+                        + knob("BASE", 0.0),
+                )
         };
-        Ok(Self { costs: columns.iter().map(cost).collect(), histograms: grower.histograms(rows)?, whole, rows, grower, starts: knob("STARTS", 1.0) as usize })
+        Ok(Self {
+            costs: columns.iter().map(cost).collect(),
+            histograms: grower.histograms(rows)?,
+            whole,
+            rows,
+            grower,
+            starts: knob("STARTS", 1.0) as usize,
+        })
     }
 
     fn cost(&self, tests: &[Test]) -> f64 {
@@ -70,14 +85,22 @@ impl<'a> Learner<'a> {
     }
 
     fn length(&self, opening: &Opening, tests: &[Test]) -> f64 {
-        self.cost(tests) + self.mistakes(opening.taken, self.grower.target.tally(&self.grower.grid.covered(&opening.rows, tests)))
+        self.cost(tests)
+            + self.mistakes(
+                opening.taken,
+                self.grower.target.tally(&self.grower.grid.covered(&opening.rows, tests)),
+            )
     }
 
     fn opening<'d>(&self, others: impl Iterator<Item = &'d Draft>) -> Result<Opening> {
         let taken = bits::union(others.map(|draft| &draft.rows), self.rows.len());
         let mut histograms = self.histograms.clone();
         subtract(&mut histograms, &self.grower.histograms(&taken)?);
-        Ok(Opening { rows: bits::without(self.rows, &taken), taken: self.grower.target.tally(&taken), histograms })
+        Ok(Opening {
+            rows: bits::without(self.rows, &taken),
+            taken: self.grower.target.tally(&taken),
+            histograms,
+        })
     }
 
     fn draft(&self, tests: Vec<Test>) -> Draft {
@@ -89,13 +112,27 @@ impl<'a> Learner<'a> {
         let (grower, whole) = (&self.grower, self.whole - opening.taken);
         let sig = knob("SIG", 1.0);
         let is_real = |_: &[Test], _: &Histograms, whole: Tally, best: &Candidate| {
-            let evidence = signed_chi_squared((best.tally.hits, best.tally.mass), (whole.hits, whole.mass));
-            evidence > if whole.hits <= whole.misses() { 0.0 } else { 2.0 * sig * self.costs[best.column] }
+            let evidence =
+                signed_chi_squared((best.tally.hits, best.tally.mass), (whole.hits, whole.mass));
+            evidence
+                > if whole.hits <= whole.misses() {
+                    0.0
+                } else {
+                    2.0 * sig * self.costs[best.column]
+                }
         };
         let (mut grown, mut used) = (Vec::new(), Vec::new());
         for _ in 0..self.starts {
-            let merit = |candidate: &Candidate| if used.contains(&candidate.column) { f64::NEG_INFINITY } else { grower.merit(candidate.tally, whole) };
-            let Some((first, _)) = grower.best(&opening.histograms, &[], whole, merit) else { break };
+            let merit = |candidate: &Candidate| {
+                if used.contains(&candidate.column) {
+                    f64::NEG_INFINITY
+                } else {
+                    grower.merit(candidate.tally, whole)
+                }
+            };
+            let Some((first, _)) = grower.best(&opening.histograms, &[], whole, merit) else {
+                break;
+            };
             used.push(first.column);
             let tests = vec![grower.test(&first)];
             let rows = grower.grid.covered(&opening.rows, &tests);
@@ -115,8 +152,15 @@ impl<'a> Learner<'a> {
         }
         let rows = self.grower.grid.covered(&opening.rows, &tests);
         let narrowed = if tests.is_empty() { None } else { Some(self.grower.histograms(&rows)?) };
-        let saving = |candidate: &Candidate| -self.mistakes(opening.taken, candidate.tally) - self.costs[candidate.column];
-        let best = self.grower.best(narrowed.as_ref().unwrap_or(&opening.histograms), &tests, self.grower.target.tally(&rows), saving);
+        let saving = |candidate: &Candidate| {
+            -self.mistakes(opening.taken, candidate.tally) - self.costs[candidate.column]
+        };
+        let best = self.grower.best(
+            narrowed.as_ref().unwrap_or(&opening.histograms),
+            &tests,
+            self.grower.target.tally(&rows),
+            saving,
+        );
         Ok(best.map(|(candidate, _)| {
             test::add(&mut tests, self.grower.test(&candidate));
             tests
@@ -137,14 +181,18 @@ impl<'a> Learner<'a> {
     /// The choice with the shortest description; the first on ties.
     fn shortest(&self, opening: &Opening, choices: Vec<Vec<Test>>) -> Option<(Vec<Test>, f64)> {
         let measured = choices.into_iter().map(|tests| (self.length(opening, &tests), tests));
-        measured.reduce(|best, next| if next.0 < best.0 - 1e-9 { next } else { best }).map(|(length, tests)| (tests, length))
+        measured
+            .reduce(|best, next| if next.0 < best.0 - 1e-9 { next } else { best })
+            .map(|(length, tests)| (tests, length))
     }
 
     /// Adds rules. A few that do not pay are let in, as later ones may; polishing removes them.
     fn cover(&self, drafts: &mut Vec<Draft>, room: usize) -> Result<()> {
         let (mut opening, mut failures) = (self.opening(drafts.iter())?, 0);
         while drafts.len() < room {
-            let Some((tests, length)) = self.shortest(&opening, self.grow(&opening)?) else { break };
+            let Some((tests, length)) = self.shortest(&opening, self.grow(&opening)?) else {
+                break;
+            };
             failures += (length >= self.mistakes(opening.taken, Tally::default())) as usize;
             if length.is_infinite() || failures as f64 > knob("FAIL", 2.0) {
                 break;
@@ -168,7 +216,11 @@ impl<'a> Learner<'a> {
                 choices.extend(self.edits(&opening, &drafts[place].tests)?);
             }
             match self.shortest(&opening, choices) {
-                Some((tests, length)) if length < self.mistakes(opening.taken, Tally::default()) => drafts[place] = self.draft(tests),
+                Some((tests, length))
+                    if length < self.mistakes(opening.taken, Tally::default()) =>
+                {
+                    drafts[place] = self.draft(tests)
+                }
                 _ => drop(drafts.remove(place)),
             }
         }
@@ -199,7 +251,8 @@ pub fn learn_list(grid: &Grid, options: Options, complexity: f64) -> Result<Vec<
     order.pop();
     grid.engine.plan(order.len());
     for class in order {
-        let drafts = Learner::new(Grower::new(grid, class, options), &rows, complexity)?.learn(options.max_rules - rules.len())?;
+        let drafts = Learner::new(Grower::new(grid, class, options), &rows, complexity)?
+            .learn(options.max_rules - rules.len())?;
         for draft in drafts {
             if bits::count_common(&rows, &draft.rows) >= options.min_coverage.max(1) {
                 bits::subtract(&mut rows, &draft.rows);

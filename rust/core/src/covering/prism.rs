@@ -9,19 +9,29 @@ use super::{Grid, Options, Rule, Test, TraceStep};
 use crate::{Result, bits};
 
 /// Stops at `max_rules` rules. Steps are added to `trace` until it holds `max_trace`.
-pub fn prism(grid: &Grid, options: Options, trace: &mut Vec<TraceStep>, max_trace: usize) -> Result<Vec<Rule>> {
+pub fn prism(
+    grid: &Grid,
+    options: Options,
+    trace: &mut Vec<TraceStep>,
+    max_trace: usize,
+) -> Result<Vec<Rule>> {
     let mut rules = Vec::new();
     grid.engine.plan(bits::count(&grid.every_row()));
     for class in 0..grid.class_rows.len() {
         let (grower, mut rows) = (Grower::new(grid, class, options), grid.every_row());
         let mut histograms = grower.histograms(&rows)?;
-        while rules.len() < options.max_rules && bits::count_common(&rows, &grid.class_rows[class]) > 0 {
-            let mut tests = grower.grow((Vec::new(), &rows, &histograms), |tests, histograms, whole, best| {
-                if trace.len() < max_trace {
-                    trace.push(describe(&grower, tests, histograms, whole, best));
-                }
-                !whole.is_pure()
-            })?;
+        while rules.len() < options.max_rules
+            && bits::count_common(&rows, &grid.class_rows[class]) > 0
+        {
+            let mut tests = grower.grow(
+                (Vec::new(), &rows, &histograms),
+                |tests, histograms, whole, best| {
+                    if trace.len() < max_trace {
+                        trace.push(describe(&grower, tests, histograms, whole, best));
+                    }
+                    !whole.is_pure()
+                },
+            )?;
             if let Some(pruning) = options.pruning {
                 pruning.apply(grid, &grower.target, &rows, &mut tests);
             }
@@ -39,8 +49,21 @@ pub fn prism(grid: &Grid, options: Options, trace: &mut Vec<TraceStep>, max_trac
     Ok(rules)
 }
 
-fn describe(grower: &Grower, tests: &[Test], histograms: &Histograms, whole: Tally, best: &Candidate) -> TraceStep {
+fn describe(
+    grower: &Grower,
+    tests: &[Test],
+    histograms: &Histograms,
+    whole: Tally,
+    best: &Candidate,
+) -> TraceStep {
     let mut candidates = Vec::new();
-    grower.for_each_candidate(histograms, tests, whole, |candidate| candidates.push((grower.test(&candidate), candidate.tally.hits, candidate.tally.mass)));
-    TraceStep { class: grower.class, earlier: tests.to_vec(), candidates, chosen: grower.test(best) }
+    grower.for_each_candidate(histograms, tests, whole, |candidate| {
+        candidates.push((grower.test(&candidate), candidate.tally.hits, candidate.tally.mass))
+    });
+    TraceStep {
+        class: grower.class,
+        earlier: tests.to_vec(),
+        candidates,
+        chosen: grower.test(best),
+    }
 }

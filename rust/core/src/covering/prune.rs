@@ -16,8 +16,14 @@ pub enum Pruning {
 impl Pruning {
     fn drops(self, with: Tally, without: Tally) -> bool {
         match self {
-            Self::Pessimistic => wilson_upper(without.misses(), without.mass) <= wilson_upper(with.misses(), with.mass),
-            Self::ChiSquared => signed_chi_squared((with.hits, with.mass), (without.hits, without.mass)).abs() < CHI_SQUARED_5_PERCENT,
+            Self::Pessimistic => {
+                wilson_upper(without.misses(), without.mass)
+                    <= wilson_upper(with.misses(), with.mass)
+            }
+            Self::ChiSquared => {
+                signed_chi_squared((with.hits, with.mass), (without.hits, without.mass)).abs()
+                    < CHI_SQUARED_5_PERCENT
+            }
         }
     }
 
@@ -26,12 +32,21 @@ impl Pruning {
         let mut covers: Vec<Vec<u64>> = tests.iter().map(|test| grid.passing(rows, test)).collect();
         let tally_without = |covers: &[Vec<u64>], gone: usize| {
             let mut rows = rows.to_vec();
-            covers.iter().enumerate().filter(|&(place, _)| place != gone).for_each(|(_, cover)| crate::bits::intersect(&mut rows, cover));
+            covers
+                .iter()
+                .enumerate()
+                .filter(|&(place, _)| place != gone)
+                .for_each(|(_, cover)| crate::bits::intersect(&mut rows, cover));
             target.tally(&rows)
         };
         loop {
             let with = tally_without(&covers, usize::MAX);
-            let Some(gone) = (0..tests.len()).rev().find(|&place| self.drops(with, tally_without(&covers, place))) else { return };
+            let Some(gone) = (0..tests.len())
+                .rev()
+                .find(|&place| self.drops(with, tally_without(&covers, place)))
+            else {
+                return;
+            };
             tests.remove(gone);
             covers.remove(gone);
         }

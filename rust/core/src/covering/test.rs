@@ -28,9 +28,13 @@ impl Values {
 
     fn common(&self, other: &Self) -> Self {
         match (self, other) {
-            (Self::Range(a, b), Self::Range(c, d)) if a.max(c) <= b.min(d) => Self::Range(*a.max(c), *b.min(d)),
+            (Self::Range(a, b), Self::Range(c, d)) if a.max(c) <= b.min(d) => {
+                Self::Range(*a.max(c), *b.min(d))
+            }
             (Self::Range(..), Self::Range(..)) => Self::NONE,
-            (Self::Set(codes), other) | (other, Self::Set(codes)) => Self::of(codes.iter().copied().filter(|&code| other.contains(code)).collect()),
+            (Self::Set(codes), other) | (other, Self::Set(codes)) => {
+                Self::of(codes.iter().copied().filter(|&code| other.contains(code)).collect())
+            }
         }
     }
 
@@ -46,7 +50,11 @@ impl Values {
 
 impl Test {
     fn and(&self, other: &Self) -> Self {
-        Self { column: self.column, values: self.values.common(&other.values), missing: self.missing && other.missing }
+        Self {
+            column: self.column,
+            values: self.values.common(&other.values),
+            missing: self.missing && other.missing,
+        }
     }
 
     /// Whether every row that passes this test passes the other.

@@ -25,10 +25,18 @@ pub fn grow_tree(grid: &Grid, options: &TreeOptions) -> Result<Vec<Node>> {
     Ok(nodes)
 }
 
-fn grow_node(grid: &Grid, options: &TreeOptions, rows: &[u64], (test, depth): (Option<Test>, usize), nodes: &mut Vec<Node>) -> Result<()> {
+fn grow_node(
+    grid: &Grid,
+    options: &TreeOptions,
+    rows: &[u64],
+    (test, depth): (Option<Test>, usize),
+    nodes: &mut Vec<Node>,
+) -> Result<()> {
     let (counts, place) = (grid.class_counts(rows), nodes.len());
     let class = majority(&counts, grid.weights);
-    let may_split = depth < options.max_depth && counts[class] < counts.iter().sum() && bits::count(rows) as u64 >= options.min_rows_to_split;
+    let may_split = depth < options.max_depth
+        && counts[class] < counts.iter().sum()
+        && bits::count(rows) as u64 >= options.min_rows_to_split;
     nodes.push(Node { depth, test, class, counts });
     if may_split {
         for test in best_tests(grid, options, rows)? {
@@ -43,14 +51,25 @@ fn grow_node(grid: &Grid, options: &TreeOptions, rows: &[u64], (test, depth): (O
 
 /// The tests of the best column's branches; none if no column divides the rows.
 fn best_tests(grid: &Grid, options: &TreeOptions, rows: &[u64]) -> Result<Vec<Test>> {
-    let scoring = oner::Options { criterion: options.criterion, weights: grid.weights, prefer_unused: false };
+    let scoring =
+        oner::Options { criterion: options.criterion, weights: grid.weights, prefer_unused: false };
     let (classes, mut splits, mut candidates) = (grid.weights.len(), Vec::new(), Vec::new());
     for (column, counts) in grid.histograms(rows, &grid.class_rows)?.into_iter().enumerate() {
         let shape = grid.columns[column];
-        let starts = if shape.ordered { bin_starts(grid, options, &counts[..shape.levels * classes])? } else { (0..shape.levels as u32).collect() };
-        let bounds: Vec<u32> = starts.into_iter().chain([shape.levels as u32, shape.levels as u32 + 1]).collect();
-        let sum = |bin: &[u32], class: usize| (bin[0]..bin[1]).map(|code| counts[code as usize * classes + class] as u64).sum::<u64>();
-        let table: Vec<u64> = bounds.windows(2).flat_map(|bin| (0..classes).map(move |class| sum(bin, class))).collect();
+        let starts = if shape.ordered {
+            bin_starts(grid, options, &counts[..shape.levels * classes])?
+        } else {
+            (0..shape.levels as u32).collect()
+        };
+        let bounds: Vec<u32> =
+            starts.into_iter().chain([shape.levels as u32, shape.levels as u32 + 1]).collect();
+        let sum = |bin: &[u32], class: usize| {
+            (bin[0]..bin[1]).map(|code| counts[code as usize * classes + class] as u64).sum::<u64>()
+        };
+        let table: Vec<u64> = bounds
+            .windows(2)
+            .flat_map(|bin| (0..classes).map(move |class| sum(bin, class)))
+            .collect();
         let split = Split::new(&table, 0, &scoring);
         if split.branches.len() > 1 {
             splits.push(split);
@@ -61,14 +80,27 @@ fn best_tests(grid: &Grid, options: &TreeOptions, rows: &[u64]) -> Result<Vec<Te
     let ((column, bounds), branches) = (&candidates[best], &splits[best].branches);
     let missing_slot = bounds.len() - 2;
     let test = |slot: usize| {
-        let values = if slot == missing_slot { Values::NONE } else { Values::Range(bounds[slot], bounds[slot + 1] - 1) };
+        let values = if slot == missing_slot {
+            Values::NONE
+        } else {
+            Values::Range(bounds[slot], bounds[slot + 1] - 1)
+        };
         Test { column: *column, values, missing: slot == missing_slot }
     };
     let mut tests: Vec<Test> = branches.iter().map(|branch| test(branch.slots.start)).collect();
-    let known: Vec<usize> = branches.iter().map(|branch| branch.slots.start).filter(|&slot| slot != missing_slot).collect();
-    if !grid.columns[*column].ordered && (1..=MAX_ABSENT_LEVELS).contains(&(missing_slot - known.len())) {
-        let largest = crate::column::first_max(branches[..known.len()].iter().map(|branch| branch.counts.iter().sum::<u64>()));
-        let codes = (0..missing_slot).filter(|slot| *slot == known[largest] || known.binary_search(slot).is_err());
+    let known: Vec<usize> = branches
+        .iter()
+        .map(|branch| branch.slots.start)
+        .filter(|&slot| slot != missing_slot)
+        .collect();
+    if !grid.columns[*column].ordered
+        && (1..=MAX_ABSENT_LEVELS).contains(&(missing_slot - known.len()))
+    {
+        let largest = crate::column::first_max(
+            branches[..known.len()].iter().map(|branch| branch.counts.iter().sum::<u64>()),
+        );
+        let codes = (0..missing_slot)
+            .filter(|slot| *slot == known[largest] || known.binary_search(slot).is_err());
         tests[largest].values = Values::of(codes.map(|code| code as u32).collect());
     }
     Ok(tests)
@@ -78,9 +110,19 @@ fn best_tests(grid: &Grid, options: &TreeOptions, rows: &[u64]) -> Result<Vec<Te
 fn bin_starts(grid: &Grid, options: &TreeOptions, counts: &[u32]) -> Result<Vec<u32>> {
     let classes = grid.weights.len();
     let filled = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
-    let cells = filled.map(|(cell, &count)| Cell::of_value((cell / classes) as f64, (cell % classes) as u16, count as f64 * grid.weights[cell % classes]));
+    let cells = filled.map(|(cell, &count)| {
+        Cell::of_value(
+            (cell / classes) as f64,
+            (cell % classes) as u16,
+            count as f64 * grid.weights[cell % classes],
+        )
+    });
     let gaps = options.binning.gaps_among(grid.engine, cells.collect())?;
-    let mut starts: Vec<u32> = gaps.into_iter().map(|(below, above)| (below + above + 1.0) as u32 / 2).chain([0]).collect();
+    let mut starts: Vec<u32> = gaps
+        .into_iter()
+        .map(|(below, above)| (below + above + 1.0) as u32 / 2)
+        .chain([0])
+        .collect();
     starts.sort_unstable();
     starts.dedup();
     Ok(starts)

@@ -60,7 +60,9 @@ fn group_twins(variables: &[&Variable], rows: usize) -> Option<(Vec<u32>, usize)
         if range.checked_mul(variable.distinct as u64).is_none() {
             range = renumber(&mut keys);
         }
-        keys.iter_mut().zip(&variable.ranks).for_each(|(key, &rank)| *key = *key * variable.distinct as u64 + rank as u64);
+        keys.iter_mut()
+            .zip(&variable.ranks)
+            .for_each(|(key, &rank)| *key = *key * variable.distinct as u64 + rank as u64);
         range *= variable.distinct as u64;
     }
     let groups = renumber(&mut keys);
@@ -70,30 +72,60 @@ fn group_twins(variables: &[&Variable], rows: usize) -> Option<(Vec<u32>, usize)
 impl Cloud {
     pub const SEVERAL: u16 = u16::MAX;
 
-    pub fn new(engine: &Engine, variables: &[&Variable], weights: &[f64], labels: Labels) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        variables: &[&Variable],
+        weights: &[f64],
+        labels: Labels,
+    ) -> Result<Self> {
         let mut sources: Vec<usize> = (0..variables.len()).collect();
         sources.sort_by_key(|&source| variables[source].categorical);
         let axis = |&source: &usize| match variables[source] {
-            variable if variable.categorical => Axis { weight: 2.0, cap: 1.0, middle: variable.middle },
-            variable => Axis { weight: weights[source], cap: f64::INFINITY, middle: variable.middle },
+            variable if variable.categorical => {
+                Axis { weight: 2.0, cap: 1.0, middle: variable.middle }
+            }
+            variable => {
+                Axis { weight: weights[source], cap: f64::INFINITY, middle: variable.middle }
+            }
         };
         let axes: Vec<Axis> = sources.iter().map(axis).collect();
-        let reach = sources.iter().zip(&axes).map(|(&source, axis)| variables[source].reach * axis.weight).fold(1e-290, f64::max);
-        let (group_of, points) = group_twins(variables, labels.rows()).unwrap_or_else(|| ((0..labels.rows() as u32).collect(), labels.rows()));
+        let reach = sources
+            .iter()
+            .zip(&axes)
+            .map(|(&source, axis)| variables[source].reach * axis.weight)
+            .fold(1e-290, f64::max);
+        let (group_of, points) = group_twins(variables, labels.rows())
+            .unwrap_or_else(|| ((0..labels.rows() as u32).collect(), labels.rows()));
         let mut first_rows = vec![0; points];
         group_of.iter().zip(0..).for_each(|(&group, row)| first_rows[group as usize] = row);
         let mut coordinates = Vec::with_capacity(points * axes.len());
         for &row in &first_rows {
-            coordinates.extend(sources.iter().map(|&source| variables[source].values[row as usize]));
+            coordinates
+                .extend(sources.iter().map(|&source| variables[source].values[row as usize]));
         }
         let (row_starts, rows, member_starts, members, sole_class) = Default::default();
-        let mut cloud = Self { axes, sources, zoom: 1e6 / reach, coordinates, tree: None, row_starts, rows, member_starts, members, sole_class };
+        let mut cloud = Self {
+            axes,
+            sources,
+            zoom: 1e6 / reach,
+            coordinates,
+            tree: None,
+            row_starts,
+            rows,
+            member_starts,
+            members,
+            sole_class,
+        };
         let mut place_of: Vec<u32> = (0..points as u32).collect();
         if cloud.axes.len() > 1 || variables[0].categorical {
             let order = cloud.plant_tree(engine)?;
             order.iter().zip(0..).for_each(|(&group, place)| place_of[group as usize] = place);
         }
-        cloud.gather_rows(group_of.iter().map(|&group| place_of[group as usize]).collect(), points, labels);
+        cloud.gather_rows(
+            group_of.iter().map(|&group| place_of[group as usize]).collect(),
+            points,
+            labels,
+        );
         Ok(cloud)
     }
 
@@ -101,9 +133,13 @@ impl Cloud {
     fn plant_tree(&mut self, engine: &Engine) -> Result<Vec<u32>> {
         let dimensions = self.axes.len();
         let mut coarse = vec![0.0; self.coordinates.len()];
-        self.coordinates.chunks(dimensions).zip(coarse.chunks_mut(dimensions)).for_each(|(point, out)| self.coarsen(point, out));
+        self.coordinates
+            .chunks(dimensions)
+            .zip(coarse.chunks_mut(dimensions))
+            .for_each(|(point, out)| self.coarsen(point, out));
         let numeric = self.axes.iter().filter(|axis| axis.cap.is_infinite()).count();
-        let (tree, order) = Tree::new(engine, &coarse, (dimensions, numeric), (self.zoom * self.zoom) as f32)?;
+        let (tree, order) =
+            Tree::new(engine, &coarse, (dimensions, numeric), (self.zoom * self.zoom) as f32)?;
         let mut ordered = Vec::with_capacity(self.coordinates.len());
         order.iter().for_each(|&point| ordered.extend(self.point(point as usize).iter().copied()));
         (self.coordinates, self.tree) = (ordered, Some(tree));
@@ -129,7 +165,10 @@ impl Cloud {
             } else {
                 rows.sort_unstable_by_key(class);
                 self.sole_class.push(Self::SEVERAL);
-                self.members.extend(rows.chunk_by(|left, right| class(left) == class(right)).map(|rows| (class(&rows[0]), rows.len() as u32)));
+                self.members.extend(
+                    rows.chunk_by(|left, right| class(left) == class(right))
+                        .map(|rows| (class(&rows[0]), rows.len() as u32)),
+                );
             }
             self.member_starts.push(self.members.len() as u32);
         }

@@ -39,7 +39,21 @@ impl<'a> Finder<'a> {
         let (points, distances, boxes, near, scratch, exact) = Default::default();
         let relative_error = (dimensions + 16) as f32 * f32::EPSILON;
         let allowance = (1.0 + 3.2 / (rows as f32).sqrt()).powf(2.0 / dimensions.min(7) as f32);
-        Self { cloud, rows, points, distances, coarse: vec![0.0; dimensions], absolute_error: 0.0, relative_error, usual: 0.0, allowance, boxes, near, scratch, exact }
+        Self {
+            cloud,
+            rows,
+            points,
+            distances,
+            coarse: vec![0.0; dimensions],
+            absolute_error: 0.0,
+            relative_error,
+            usual: 0.0,
+            allowance,
+            boxes,
+            near,
+            scratch,
+            exact,
+        }
     }
 
     /// `home` is a point near the query; on a line, the first point not below it.
@@ -56,13 +70,15 @@ impl<'a> Finder<'a> {
     #[inline(always)]
     fn find_on_line(&mut self, query: f64, home: usize) {
         let (values, weight) = self.cloud.line();
-        let gap = |point: usize| values.get(point).map_or(f64::INFINITY, |value| (value - query).abs());
+        let gap =
+            |point: usize| values.get(point).map_or(f64::INFINITY, |value| (value - query).abs());
         let (mut left, mut right) = (home.wrapping_sub(1), home);
         let (mut rows, mut limit, mut last, mut simple) = (0, f64::MAX, -1.0, true);
         loop {
             let (below, above) = (gap(left), gap(right));
             let goes_left = below < above;
-            let distance = (std::hint::select_unpredictable(goes_left, below, above) * weight).powi(2);
+            let distance =
+                (std::hint::select_unpredictable(goes_left, below, above) * weight).powi(2);
             if distance > limit {
                 break;
             }
@@ -103,19 +119,26 @@ impl<'a> Finder<'a> {
             self.order_exactly(query);
             return;
         }
-        let (mut bound, mut misses) = (self.widen(self.usual * self.allowance), if self.usual == 0.0 { 2 } else { 0 });
+        let (mut bound, mut misses) =
+            (self.widen(self.usual * self.allowance), if self.usual == 0.0 { 2 } else { 0 });
         loop {
             if misses == 2 {
                 bound = self.sure_bound(simd, tree, home);
             }
             bound = self.collect(simd, tree, bound);
-            let Some(needed) = self.order_coarsely(simd).or_else(|| self.order_exactly(query)) else {
+            let Some(needed) = self.order_coarsely(simd).or_else(|| self.order_exactly(query))
+            else {
                 let shortfall = (1.5 * self.rows as f32 / (self.near.count + 1) as f32).max(1.5);
-                (bound, misses) = (bound * shortfall.powf(2.0 / self.coarse.len().min(7) as f32), misses + 1);
+                (bound, misses) =
+                    (bound * shortfall.powf(2.0 / self.coarse.len().min(7) as f32), misses + 1);
                 continue;
             };
             if self.widen(needed) <= bound {
-                self.usual = if misses == 0 { needed.midpoint(self.usual).min(2.0 * needed) } else { needed };
+                self.usual = if misses == 0 {
+                    needed.midpoint(self.usual).min(2.0 * needed)
+                } else {
+                    needed
+                };
                 return;
             }
             (bound, misses) = (self.widen(self.widen(needed)), misses + 3);
@@ -139,7 +162,8 @@ impl<'a> Finder<'a> {
 
     /// A bound that the nearest of the candidates prove sufficient.
     fn enough_points(&mut self) -> Option<f32> {
-        let last = (self.near.count >= self.rows).then(|| self.near.smallest(self.rows, &mut self.scratch))?;
+        let last = (self.near.count >= self.rows)
+            .then(|| self.near.smallest(self.rows, &mut self.scratch))?;
         Some(self.widen(self.widen(self.widen(last))))
     }
 
@@ -154,7 +178,13 @@ impl<'a> Finder<'a> {
             if self.boxes[0].distances[place] > bound.to_bits() {
                 continue;
             }
-            tree.scan_leaf(simd, &self.coarse, self.boxes[0].numbers[place] as usize, bound, &mut self.near);
+            tree.scan_leaf(
+                simd,
+                &self.coarse,
+                self.boxes[0].numbers[place] as usize,
+                bound,
+                &mut self.near,
+            );
             if self.near.count > crowd {
                 bound = self.enough_points().map_or(bound, |enough| enough.min(bound));
                 self.near.retain_within(bound);
@@ -175,12 +205,14 @@ impl<'a> Finder<'a> {
             return None;
         }
         let mut keys = [i32::MAX; SHORT + WIDTH];
-        for ((key, distance), place) in keys.iter_mut().zip(&self.near.distances[..count]).zip(0..) {
+        for ((key, distance), place) in keys.iter_mut().zip(&self.near.distances[..count]).zip(0..)
+        {
             *key = (distance & !PLACE | place) as i32;
         }
         let sorted = sort_by_counting(simd, &keys, count);
         // A key understates its distance by up to 2^-16.
-        let (growth, margin) = (1.0 + self.relative_error + 128.0 * f32::EPSILON, 2.0 * self.absolute_error);
+        let (growth, margin) =
+            (1.0 + self.relative_error + 128.0 * f32::EPSILON, 2.0 * self.absolute_error);
         let mut radii = [f32::INFINITY; SHORT + WIDTH];
         let known = count.min(self.rows + 1);
         for (radius, &key) in radii.iter_mut().zip(&sorted[..known.next_multiple_of(8)]) {
@@ -194,7 +226,9 @@ impl<'a> Finder<'a> {
         if !apart {
             return None;
         }
-        self.points.extend(sorted[..self.rows].iter().map(|&key| self.near.numbers[(key as u32 & PLACE) as usize]));
+        self.points.extend(
+            sorted[..self.rows].iter().map(|&key| self.near.numbers[(key as u32 & PLACE) as usize]),
+        );
         Some(f32::from_bits(sorted[self.rows - 1] as u32 | PLACE))
     }
 
@@ -202,13 +236,19 @@ impl<'a> Finder<'a> {
     /// needed, or `None` if they hold too few rows.
     fn order_exactly(&mut self, query: &[f64]) -> Option<f32> {
         let (cloud, candidates) = (self.cloud, &self.near.numbers[..self.near.count]);
-        if candidates.len() < self.rows && candidates.iter().map(|&point| cloud.row_range(point as usize).len()).sum::<usize>() < self.rows {
+        if candidates.len() < self.rows
+            && candidates.iter().map(|&point| cloud.row_range(point as usize).len()).sum::<usize>()
+                < self.rows
+        {
             return None;
         }
         self.exact.clear();
-        self.exact.extend(candidates.iter().map(|&point| (cloud.distance(query, point as usize), point)));
+        self.exact
+            .extend(candidates.iter().map(|&point| (cloud.distance(query, point as usize), point)));
         if self.exact.len() > SHORT && self.exact.len() > self.rows {
-            let limit = self.exact.select_nth_unstable_by_key(self.rows - 1, |entry| entry.0.to_bits()).1.0 * TIE;
+            let limit =
+                self.exact.select_nth_unstable_by_key(self.rows - 1, |entry| entry.0.to_bits()).1.0
+                    * TIE;
             self.exact.retain(|entry| entry.0 <= limit);
         }
         self.exact.sort_unstable_by_key(|entry| entry.0.to_bits());
@@ -230,7 +270,11 @@ impl<'a> Finder<'a> {
 
 /// Sorts distinct keys: each one's place is the number of smaller keys, counted a vector at a time.
 #[inline(always)]
-fn sort_by_counting<S: Simd>(simd: S, keys: &[i32; SHORT + WIDTH], count: usize) -> [i32; SHORT + WIDTH] {
+fn sort_by_counting<S: Simd>(
+    simd: S,
+    keys: &[i32; SHORT + WIDTH],
+    count: usize,
+) -> [i32; SHORT + WIDTH] {
     use fearless_simd::i32x16;
     let mut sorted = [0; SHORT + WIDTH];
     for chunk in keys[..count.next_multiple_of(WIDTH)].as_chunks::<WIDTH>().0 {

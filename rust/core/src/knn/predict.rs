@@ -30,22 +30,47 @@ pub struct Votes {
 type Query = (u32, u32, Option<u16>);
 
 impl Index {
-    pub fn new(engine: &Engine, variables: &[Variable], weights: &[f64], labels: Labels, worth: Vec<u64>) -> Result<Self> {
+    pub fn new(
+        engine: &Engine,
+        variables: &[Variable],
+        weights: &[f64],
+        labels: Labels,
+        worth: Vec<u64>,
+    ) -> Result<Self> {
         let cloud = Cloud::new(engine, &variables.iter().collect::<Vec<_>>(), weights, labels)?;
         Ok(Self { cloud, labels: labels.codes.to_vec(), classes: labels.classes, worth })
     }
 
     /// Votes on rows given as one column for each variable. Lists up to `max_voters` for each.
-    pub fn predict(&self, engine: &Engine, columns: &[&[f64]], k: usize, max_voters: usize) -> Result<Votes> {
+    pub fn predict(
+        &self,
+        engine: &Engine,
+        columns: &[&[f64]],
+        k: usize,
+        max_voters: usize,
+    ) -> Result<Votes> {
         let (cloud, rows) = (&self.cloud, columns[0].len());
-        let read = |row: u32, _: u32, out: &mut [f64]| out.iter_mut().zip(&cloud.sources).for_each(|(x, &source)| *x = columns[source][row as usize]);
+        let read = |row: u32, _: u32, out: &mut [f64]| {
+            out.iter_mut()
+                .zip(&cloud.sources)
+                .for_each(|(x, &source)| *x = columns[source][row as usize])
+        };
         let homes = engine.map(spans(0..rows, 4096), |rows| {
-            let (mut query, mut coarse, mut near) = (vec![0.0; columns.len()], vec![0.0; columns.len()], Near::default());
+            let (mut query, mut coarse, mut near) =
+                (vec![0.0; columns.len()], vec![0.0; columns.len()], Near::default());
             let home = |row: usize| {
                 read(row as u32, 0, &mut query);
                 cloud.coarsen(&query, &mut coarse);
                 let on_line = || cloud.line().0.partition_point(|&value| value < query[0]);
-                (row as u32, cloud.tree.as_ref().map_or_else(on_line, |tree| tree.home_leaf(&coarse, &mut near) * WIDTH) as u32, None)
+                (
+                    row as u32,
+                    cloud
+                        .tree
+                        .as_ref()
+                        .map_or_else(on_line, |tree| tree.home_leaf(&coarse, &mut near) * WIDTH)
+                        as u32,
+                    None,
+                )
             };
             Ok(rows.map(home).collect::<Vec<Query>>())
         })?;
@@ -57,12 +82,27 @@ impl Index {
     /// Votes on each training row, which leaves out itself but not its twins.
     pub fn leave_one_out(&self, engine: &Engine, k: usize) -> Result<Votes> {
         let cloud = &self.cloud;
-        let rows_of = |point: usize| cloud.rows[cloud.row_range(point)].iter().map(move |&row| (row, point as u32, Some(self.labels[row as usize])));
+        let rows_of = |point: usize| {
+            cloud.rows[cloud.row_range(point)]
+                .iter()
+                .map(move |&row| (row, point as u32, Some(self.labels[row as usize])))
+        };
         let queries: Vec<Query> = (0..cloud.points()).flat_map(rows_of).collect();
-        self.answer(engine, &queries, |_, point, out| out.copy_from_slice(cloud.point(point as usize)), (k, 0))
+        self.answer(
+            engine,
+            &queries,
+            |_, point, out| out.copy_from_slice(cloud.point(point as usize)),
+            (k, 0),
+        )
     }
 
-    fn answer(&self, engine: &Engine, queries: &[Query], read: impl Fn(u32, u32, &mut [f64]) + Sync, (k, max_voters): (usize, usize)) -> Result<Votes> {
+    fn answer(
+        &self,
+        engine: &Engine,
+        queries: &[Query],
+        read: impl Fn(u32, u32, &mut [f64]) + Sync,
+        (k, max_voters): (usize, usize),
+    ) -> Result<Votes> {
         let (cloud, batches) = (&self.cloud, queries.chunks(256));
         engine.plan(queries.len());
         let parts = engine.map(batches, |batch| {
@@ -84,10 +124,16 @@ impl Index {
             Ok(votes)
         })?;
         let voters = vec![Vec::new(); if max_voters > 0 { queries.len() } else { 0 }];
-        let mut all = Votes { winners: vec![0; queries.len()], counts: vec![0; queries.len() * self.classes], voters };
+        let mut all = Votes {
+            winners: vec![0; queries.len()],
+            counts: vec![0; queries.len() * self.classes],
+            voters,
+        };
         for (batch, part) in queries.chunks(256).zip(parts) {
             let mut voters = part.voters.into_iter();
-            for ((&(row, ..), winner), counts) in batch.iter().zip(part.winners).zip(part.counts.chunks(self.classes)) {
+            for ((&(row, ..), winner), counts) in
+                batch.iter().zip(part.winners).zip(part.counts.chunks(self.classes))
+            {
                 all.winners[row as usize] = winner;
                 all.counts[row as usize * self.classes..][..self.classes].copy_from_slice(counts);
                 if let Some(voters) = voters.next() {

@@ -67,41 +67,68 @@ struct Worker<'a> {
 impl Scorer<'_> {
     /// Scores `(column, set)` candidates in the order given. Only one with at most `max_errors`
     /// can win, and the leftmost column wins ties; the others may be dropped early.
-    pub fn score_step(&self, candidates: &[(usize, Vec<usize>)], weights: &[f64], grades: &[u8], max_errors: u64) -> Result<Vec<Scored>> {
+    pub fn score_step(
+        &self,
+        candidates: &[(usize, Vec<usize>)],
+        weights: &[f64],
+        grades: &[u8],
+        max_errors: u64,
+    ) -> Result<Vec<Scored>> {
         let best = Mutex::new((max_errors, usize::MAX));
-        let results = Mutex::new(vec![Scored { errors: None, lasted: 0.0, grades: Vec::new() }; candidates.len()]);
+        let results = Mutex::new(vec![
+            Scored { errors: None, lasted: 0.0, grades: Vec::new() };
+            candidates.len()
+        ]);
         self.engine.plan(candidates.len());
-        self.engine.in_order(candidates.len(), || (), |(), place| {
-            let (column, set) = &candidates[place];
-            let mut scored = self.score(set, weights, grades, |errors| (errors, *column) > *lock(&best))?;
-            let (mut results, mut best) = (lock(&results), lock(&best));
-            match scored.fewest().map(|errors| (errors, *column)) {
-                Some(own) if own < *best => {
-                    *best = own;
-                    results.iter_mut().for_each(|beaten| beaten.grades = Vec::new());
+        self.engine.in_order(
+            candidates.len(),
+            || (),
+            |(), place| {
+                let (column, set) = &candidates[place];
+                let mut scored =
+                    self.score(set, weights, grades, |errors| (errors, *column) > *lock(&best))?;
+                let (mut results, mut best) = (lock(&results), lock(&best));
+                match scored.fewest().map(|errors| (errors, *column)) {
+                    Some(own) if own < *best => {
+                        *best = own;
+                        results.iter_mut().for_each(|beaten| beaten.grades = Vec::new());
+                    }
+                    _ => scored.grades = Vec::new(),
                 }
-                _ => scored.grades = Vec::new(),
-            }
-            results[place] = scored;
-            self.engine.advance(1);
-            Ok(true)
-        })?;
+                results[place] = scored;
+                self.engine.advance(1);
+                Ok(true)
+            },
+        )?;
         Ok(results.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Scores one set, giving up once `is_beaten` by its fewest errors so far.
-    pub fn score(&self, set: &[usize], weights: &[f64], grades: &[u8], is_beaten: impl Fn(u64) -> bool + Sync) -> Result<Scored> {
+    pub fn score(
+        &self,
+        set: &[usize],
+        weights: &[f64],
+        grades: &[u8],
+        is_beaten: impl Fn(u64) -> bool + Sync,
+    ) -> Result<Scored> {
         if set.is_empty() {
             return Ok(self.score_majority());
         }
-        let (variables, weights): (Vec<_>, Vec<_>) = set.iter().map(|&column| (&self.variables[column], weights[column])).unzip();
+        let (variables, weights): (Vec<_>, Vec<_>) =
+            set.iter().map(|&column| (&self.variables[column], weights[column])).unzip();
         let cloud = Cloud::new(self.engine, &variables, &weights, self.labels)?;
         let order = hardest_first(&cloud, grades);
         let batches: Vec<&[u32]> = order.chunks((order.len() / 64).clamp(16, 256)).collect();
         let (most, totals) = (self.ks[self.ks.len() - 1], Mutex::new((vec![0; self.ks.len()], 0)));
         let worker = || {
             let (finder, classes) = (Finder::new(&cloud, most + 1), self.labels.classes);
-            Worker { finder, ballot: Ballot::new(self.worth), scores: vec![0; classes], wrong: vec![0; most], grades: Vec::new() }
+            Worker {
+                finder,
+                ballot: Ballot::new(self.worth),
+                scores: vec![0; classes],
+                wrong: vec![0; most],
+                grades: Vec::new(),
+            }
         };
         let workers = self.engine.in_order(batches.len(), worker, |worker, batch| {
             vectorised!(simd => for &point in batches[batch] {
@@ -119,10 +146,16 @@ impl Scorer<'_> {
         if complete {
             grades.resize(self.labels.rows(), 0);
             for &(point, grade) in workers.iter().flat_map(|worker| &worker.grades) {
-                cloud.rows[cloud.row_range(point as usize)].iter().for_each(|&row| grades[row as usize] = grade);
+                cloud.rows[cloud.row_range(point as usize)]
+                    .iter()
+                    .for_each(|&row| grades[row as usize] = grade);
             }
         }
-        Ok(Scored { errors: complete.then_some(errors), lasted: done as f64 / order.len() as f64, grades })
+        Ok(Scored {
+            errors: complete.then_some(errors),
+            lasted: done as f64 / order.len() as f64,
+            grades,
+        })
     }
 
     /// Adds the errors of one point's rows, whose neighbours the finder holds.
@@ -131,18 +164,40 @@ impl Scorer<'_> {
         let (points, distances) = (&worker.finder.points[..], &worker.finder.distances[..]);
         if distances.is_empty() {
             let classes = points[1..].iter().map(|&other| cloud.sole_class[other as usize]);
-            let (own, rival) = duel(classes, cloud.sole_class[point as usize], (self.worth, &mut worker.scores), &mut worker.wrong);
+            let (own, rival) = duel(
+                classes,
+                cloud.sole_class[point as usize],
+                (self.worth, &mut worker.scores),
+                &mut worker.wrong,
+            );
             return worker.grades.push((point, grade(own, rival)));
         }
         let mut hardest = u8::MAX;
         for &(class, rows) in cloud.members(point as usize) {
             let mut winner = class;
-            worker.ballot.count((cloud, points, distances), Some((point, class)), self.ks, |place, elected| {
-                worker.wrong[self.ks[place] - 1] += if elected == class { 0 } else { rows as u64 * self.worth[class as usize] };
-                winner = elected;
-            });
-            let (counts, others) = (&worker.ballot.counts, worker.ballot.counts.iter().enumerate().filter(|&(other, _)| other != class as usize));
-            hardest = hardest.min(grade(counts[class as usize], others.map(|(_, &votes)| votes).max().unwrap_or(0) + (winner != class) as u64));
+            worker.ballot.count(
+                (cloud, points, distances),
+                Some((point, class)),
+                self.ks,
+                |place, elected| {
+                    worker.wrong[self.ks[place] - 1] +=
+                        if elected == class { 0 } else { rows as u64 * self.worth[class as usize] };
+                    winner = elected;
+                },
+            );
+            let (counts, others) = (
+                &worker.ballot.counts,
+                worker
+                    .ballot
+                    .counts
+                    .iter()
+                    .enumerate()
+                    .filter(|&(other, _)| other != class as usize),
+            );
+            hardest = hardest.min(grade(
+                counts[class as usize],
+                others.map(|(_, &votes)| votes).max().unwrap_or(0) + (winner != class) as u64,
+            ));
         }
         worker.grades.push((point, hardest));
     }
@@ -150,7 +205,10 @@ impl Scorer<'_> {
     /// With no variable, every row is given the commonest class.
     fn score_majority(&self) -> Scored {
         let mut counts = vec![0; self.labels.classes];
-        self.labels.codes.iter().for_each(|&class| counts[class as usize] += self.worth[class as usize]);
+        self.labels
+            .codes
+            .iter()
+            .for_each(|&class| counts[class as usize] += self.worth[class as usize]);
         let errors = counts.iter().sum::<u64>() - counts.iter().max().unwrap_or(&0);
         Scored { errors: Some(vec![errors; self.ks.len()]), lasted: 1.0, grades: Vec::new() }
     }
@@ -161,7 +219,8 @@ impl Scorer<'_> {
 fn hardest_first(cloud: &Cloud, grades: &[u8]) -> Vec<u32> {
     let mut by_grade: [Vec<u32>; GRADES] = Default::default();
     for point in 0..cloud.points() {
-        let grades = cloud.rows[cloud.row_range(point)].iter().filter_map(|&row| grades.get(row as usize));
+        let grades =
+            cloud.rows[cloud.row_range(point)].iter().filter_map(|&row| grades.get(row as usize));
         by_grade[*grades.min().unwrap_or(&0) as usize].push(point as u32);
     }
     by_grade.concat()

@@ -26,18 +26,29 @@ pub struct Outcome {
 }
 
 /// Scores a step's candidates somewhere else, as [`Scorer::score_step`] would.
-pub type Remote<'a> = &'a (dyn Fn(&[(usize, Vec<usize>)], &[f64], &[u8], u64) -> Result<Vec<Scored>> + Sync);
+pub type Remote<'a> =
+    &'a (dyn Fn(&[(usize, Vec<usize>)], &[f64], &[u8], u64) -> Result<Vec<Scored>> + Sync);
 
 /// One search for each set of weights.
-pub fn search(scorer: &Scorer, plan: &Plan, weightings: &[Vec<f64>], remote: Option<Remote>) -> Result<Vec<Outcome>> {
-    let local = |candidates: &[(usize, Vec<usize>)], weights: &[f64], grades: &[u8], max_errors| scorer.score_step(candidates, weights, grades, max_errors);
+pub fn search(
+    scorer: &Scorer,
+    plan: &Plan,
+    weightings: &[Vec<f64>],
+    remote: Option<Remote>,
+) -> Result<Vec<Outcome>> {
+    let local = |candidates: &[(usize, Vec<usize>)], weights: &[f64], grades: &[u8], max_errors| {
+        scorer.score_step(candidates, weights, grades, max_errors)
+    };
     // Scaling cannot change the neighbours along one variable, so that step is scored once.
     let mut singles = None;
     let mut run = |weights: &Vec<f64>| {
         let mut search = Search::new(scorer, plan, weights)?;
         while search.steps.len() <= plan.max_steps {
-            let (candidates, Some(max_errors)) = (search.candidates(), search.max_errors()) else { break };
-            let score = || remote.unwrap_or(&local)(&candidates, weights, &search.grades, max_errors);
+            let (candidates, Some(max_errors)) = (search.candidates(), search.max_errors()) else {
+                break;
+            };
+            let score =
+                || remote.unwrap_or(&local)(&candidates, weights, &search.grades, max_errors);
             let scored = match (&mut singles, search.chosen.is_empty() && !plan.backward) {
                 (Some(known), true) => Vec::clone(known),
                 (unknown, true) => unknown.insert(score()?).clone(),
@@ -63,7 +74,9 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(scorer: &Scorer, plan: &'a Plan, weights: &[f64]) -> Result<Self> {
-        let chosen: Vec<usize> = (0..weights.len()).filter(|column| plan.backward || plan.forced.contains(column)).collect();
+        let chosen: Vec<usize> = (0..weights.len())
+            .filter(|column| plan.backward || plan.forced.contains(column))
+            .collect();
         let start = scorer.score(&chosen, weights, &[], |_| false)?;
         let steps = vec![Step { column: None, errors: start.errors.unwrap_or_default() }];
         Ok(Self { plan, chosen, steps, grades: start.grades, form: vec![0.0; weights.len()] })
@@ -71,13 +84,19 @@ impl<'a> Search<'a> {
 
     fn max_errors(&self) -> Option<u64> {
         let errors = *self.steps.last()?.errors.iter().min()?;
-        if self.plan.backward { Some(errors.saturating_add(self.plan.min_gain - 1)) } else { errors.checked_sub(self.plan.min_gain) }
+        if self.plan.backward {
+            Some(errors.saturating_add(self.plan.min_gain - 1))
+        } else {
+            errors.checked_sub(self.plan.min_gain)
+        }
     }
 
     /// Each possible move with the set that it leads to, the likeliest winner first.
     fn candidates(&self) -> Vec<(usize, Vec<usize>)> {
         let is_in = |column: usize| self.chosen.binary_search(&column).is_ok();
-        let may_move = |&column: &usize| is_in(column) == self.plan.backward && !self.plan.forced.contains(&column);
+        let may_move = |&column: &usize| {
+            is_in(column) == self.plan.backward && !self.plan.forced.contains(&column)
+        };
         let mut moves: Vec<usize> = (0..self.form.len()).filter(may_move).collect();
         moves.sort_by(|&left, &right| self.form[left].total_cmp(&self.form[right]));
         let toggled = |column: usize| {
@@ -91,12 +110,25 @@ impl<'a> Search<'a> {
         moves.into_iter().map(toggled).collect()
     }
 
-    fn take_best(&mut self, candidates: Vec<(usize, Vec<usize>)>, scored: Vec<Scored>, max_errors: u64) -> bool {
+    fn take_best(
+        &mut self,
+        candidates: Vec<(usize, Vec<usize>)>,
+        scored: Vec<Scored>,
+        max_errors: u64,
+    ) -> bool {
         for ((column, _), scored) in candidates.iter().zip(&scored) {
-            self.form[*column] = scored.fewest().map_or(-scored.lasted, |errors| -1.0 - 1e6 / (errors + 1) as f64);
+            self.form[*column] =
+                scored.fewest().map_or(-scored.lasted, |errors| -1.0 - 1e6 / (errors + 1) as f64);
         }
-        let allowed = candidates.into_iter().zip(scored).filter(|(_, scored)| scored.fewest().is_some_and(|errors| errors <= max_errors));
-        let Some(((column, set), best)) = allowed.min_by_key(|((column, _), scored)| (scored.fewest(), *column)) else { return false };
+        let allowed = candidates
+            .into_iter()
+            .zip(scored)
+            .filter(|(_, scored)| scored.fewest().is_some_and(|errors| errors <= max_errors));
+        let Some(((column, set), best)) =
+            allowed.min_by_key(|((column, _), scored)| (scored.fewest(), *column))
+        else {
+            return false;
+        };
         self.steps.push(Step { column: Some(column), errors: best.errors.unwrap_or_default() });
         (self.chosen, self.grades) = (set, best.grades);
         true

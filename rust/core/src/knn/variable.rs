@@ -20,7 +20,8 @@ impl<'a> Variable<'a> {
             let bits = (value + 0.0).to_bits() as i64;
             bits ^ ((bits >> 63) as u64 >> 1) as i64
         };
-        let mut sorted: Vec<(i64, u32)> = values.iter().map(|&value| sortable(value)).zip(0..).collect();
+        let mut sorted: Vec<(i64, u32)> =
+            values.iter().map(|&value| sortable(value)).zip(0..).collect();
         sorted.sort_unstable_by_key(|&(key, _)| key);
         let (mut ranks, mut distinct, mut most_twins) = (vec![0; values.len()], 0, 0);
         for twins in sorted.chunk_by(|left, right| left.0 == right.0) {
@@ -29,7 +30,15 @@ impl<'a> Variable<'a> {
         }
         let at = |place: usize| values[sorted[place].1 as usize];
         let middle = at(values.len() / 2);
-        Self { values, categorical, ranks, distinct, most_twins, middle, reach: (middle - at(0)).max(at(values.len() - 1) - middle) }
+        Self {
+            values,
+            categorical,
+            ranks,
+            distinct,
+            most_twins,
+            middle,
+            reach: (middle - at(0)).max(at(values.len() - 1) - middle),
+        }
     }
 }
 

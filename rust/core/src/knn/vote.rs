@@ -17,12 +17,19 @@ pub(super) struct Ballot<'a> {
 
 impl<'a> Ballot<'a> {
     pub fn new(worth: &'a [u64]) -> Self {
-        Self { worth, counts: vec![0; worth.len()], nearest: vec![0.0; worth.len()], voted: Vec::new(), voters: 0 }
+        Self {
+            worth,
+            counts: vec![0; worth.len()],
+            nearest: vec![0.0; worth.len()],
+            voted: Vec::new(),
+            voters: 0,
+        }
     }
 
     /// The class with most votes; then with the nearest voter; then the first.
     fn winner(&self, most: u64) -> u16 {
-        let mut tied = self.voted.iter().copied().filter(|&class| self.counts[class as usize] == most);
+        let mut tied =
+            self.voted.iter().copied().filter(|&class| self.counts[class as usize] == most);
         let first = tied.next().unwrap_or(0);
         let limit = self.nearest[first as usize] * TIE;
         tied.take_while(|&class| self.nearest[class as usize] <= limit).fold(first, u16::min)
@@ -46,7 +53,8 @@ impl<'a> Ballot<'a> {
             // After ties the k-th row may already have voted; it still sets the limit.
             let before = next;
             if rows >= k && !distances.is_empty() {
-                limit = self.kth_distance((cloud, &points[..next], distances), (own, rows), k) * TIE;
+                limit =
+                    self.kth_distance((cloud, &points[..next], distances), (own, rows), k) * TIE;
             }
             while next < points.len() && (rows < k || distance(next) <= limit) {
                 let short = rows < k;
@@ -73,9 +81,15 @@ impl<'a> Ballot<'a> {
 
     /// The distance of the k-th row, when `points` already hold `rows` rows, which is k or more.
     #[inline(always)]
-    fn kth_distance(&self, (cloud, points, distances): (&Cloud, &[u32], &[f64]), (own, mut rows): (Option<(u32, u16)>, usize), k: usize) -> f64 {
+    fn kth_distance(
+        &self,
+        (cloud, points, distances): (&Cloud, &[u32], &[f64]),
+        (own, mut rows): (Option<(u32, u16)>, usize),
+        k: usize,
+    ) -> f64 {
         for (&point, &distance) in points.iter().zip(distances).rev() {
-            rows -= cloud.row_range(point as usize).len() - own.is_some_and(|own| own.0 == point) as usize;
+            rows -= cloud.row_range(point as usize).len()
+                - own.is_some_and(|own| own.0 == point) as usize;
             if rows < k {
                 return distance;
             }
@@ -87,7 +101,12 @@ impl<'a> Ballot<'a> {
 /// The vote on one training row among untied single rows, without a branch. Adds to `wrong[i]` if
 /// the nearest `i + 1` outvote `own`, and returns the final votes of `own` and of its best rival.
 #[inline(always)]
-pub(super) fn duel(classes: impl Iterator<Item = u16>, own: u16, (worth, scores): (&[u64], &mut [u64]), wrong: &mut [u64]) -> (u64, u64) {
+pub(super) fn duel(
+    classes: impl Iterator<Item = u16>,
+    own: u16,
+    (worth, scores): (&[u64], &mut [u64]),
+    wrong: &mut [u64],
+) -> (u64, u64) {
     const VOTE: u64 = 1 << 22;
     scores.fill(0);
     let (mut mine, mut rival) = (0, 0);

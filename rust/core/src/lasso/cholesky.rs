@@ -16,13 +16,15 @@ pub(super) struct Cholesky {
 /// A dot product in sixteen fixed lanes, so that every vector width gives the same bits.
 #[inline(always)]
 fn dot<S: Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+    let ((left, left_rest), (right, right_rest)) =
+        (left.as_chunks::<16>(), right.as_chunks::<16>());
     let (mut low, mut high) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
     for (left, right) in left.iter().zip(right) {
         low += f64x8::from_slice(simd, &left[..8]) * f64x8::from_slice(simd, &right[..8]);
         high += f64x8::from_slice(simd, &left[8..]) * f64x8::from_slice(simd, &right[8..]);
     }
-    add_lanes((low + high).to_array()) + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f64>()
+    add_lanes((low + high).to_array())
+        + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f64>()
 }
 
 /// Continues the forward substitution of each vector through `rows`, reading each row once.
@@ -106,13 +108,20 @@ mod tests {
 
     #[test]
     fn solves_the_smaller_system_after_a_removal() {
-        let entry = |row: usize, column: usize| 1.0 / (1.0 + row.abs_diff(column) as f64) + (row == column) as u8 as f64;
+        let entry = |row: usize, column: usize| {
+            1.0 / (1.0 + row.abs_diff(column) as f64) + (row == column) as u8 as f64
+        };
         for gone in [0, 7, 22] {
             let mut factor = Cholesky::default();
-            factor.append((0..23).map(|row| (0..=row).map(|column| entry(row, column)).collect()).collect());
+            factor.append(
+                (0..23).map(|row| (0..=row).map(|column| entry(row, column)).collect()).collect(),
+            );
             factor.remove(gone);
             let kept: Vec<usize> = (0..23).filter(|&row| row != gone).collect();
-            let product = kept.iter().map(|&row| kept.iter().map(|&column| entry(row, column) * column as f64).sum()).collect();
+            let product = kept
+                .iter()
+                .map(|&row| kept.iter().map(|&column| entry(row, column) * column as f64).sum())
+                .collect();
             for (found, &column) in factor.solve(product).iter().zip(&kept) {
                 assert!((found - column as f64).abs() < 1e-5);
             }

@@ -32,7 +32,9 @@ pub(super) struct Design {
 impl Design {
     pub fn new(engine: &Engine, problem: &Problem) -> Result<Self> {
         let (labels, weights) = (problem.labels, problem.weights);
-        let takes_part = |&row: &u32| weights.get(labels.codes[row as usize] as usize).is_some_and(|&weight| weight > 0.0);
+        let takes_part = |&row: &u32| {
+            weights.get(labels.codes[row as usize] as usize).is_some_and(|&weight| weight > 0.0)
+        };
         let mut order: Vec<u32> = (0..labels.rows() as u32).filter(takes_part).collect();
         let (items, groups) = merge_rows(engine, problem, &mut order)?;
         let (rows, mut counts) = (groups.len(), vec![Vec::new(); labels.classes]);
@@ -43,17 +45,42 @@ impl Design {
                 counts[group] += 1;
             }
         }
-        let present: Vec<usize> = (0..labels.classes).filter(|&class| !counts[class].is_empty()).collect();
-        let total: f64 = present.iter().map(|&class| weights[class] * counts[class].iter().sum::<u32>() as f64).sum();
-        let shares_of = |&class: &usize| counts[class].iter().map(|&count| count as f64 * weights[class] / total).collect();
+        let present: Vec<usize> =
+            (0..labels.classes).filter(|&class| !counts[class].is_empty()).collect();
+        let total: f64 = present
+            .iter()
+            .map(|&class| weights[class] * counts[class].iter().sum::<u32>() as f64)
+            .sum();
+        let shares_of = |&class: &usize| {
+            counts[class].iter().map(|&count| count as f64 * weights[class] / total).collect()
+        };
         let class_shares: Vec<Vec<f64>> = present.iter().map(shares_of).collect();
-        let shares = (0..rows).map(|row| class_shares.iter().map(|shares| shares[row]).sum()).collect();
+        let shares =
+            (0..rows).map(|row| class_shares.iter().map(|shares| shares[row]).sum()).collect();
         let items = Bitsets { words: &items, width: rows.div_ceil(64) };
-        let rules = if present.len() > 1 { distinct_rules(engine, problem, items, rows)? } else { Vec::new() };
+        let rules = if present.len() > 1 {
+            distinct_rules(engine, problem, items, rows)?
+        } else {
+            Vec::new()
+        };
         let panels = fill_panels(engine, problem, items, &rules)?;
-        let mut design = Self { rows, training_rows: order.len(), panels, rules, spreads: Vec::new(), classes: labels.classes, present, shares, class_shares };
+        let mut design = Self {
+            rows,
+            training_rows: order.len(),
+            panels,
+            rules,
+            spreads: Vec::new(),
+            classes: labels.classes,
+            present,
+            shares,
+            class_shares,
+        };
         let every_column: Vec<u32> = (0..design.rules.len() as u32).collect();
-        design.spreads = design.sums(engine, &design.shares, &every_column)?.iter().map(|share| (share * (1.0 - share)).max(1e-300).sqrt()).collect();
+        design.spreads = design
+            .sums(engine, &design.shares, &every_column)?
+            .iter()
+            .map(|share| (share * (1.0 - share)).max(1e-300).sqrt())
+            .collect();
         Ok(design)
     }
 
@@ -65,14 +92,17 @@ impl Design {
     pub fn sums(&self, engine: &Engine, values: &[f64], columns: &[u32]) -> Result<Vec<f64>> {
         // The split depends on the sizes alone, so that sums keep their order on any machine.
         let step = (40_000 / (columns.len() + 100)).max(self.panels.len().div_ceil(64)).max(1);
-        let parts = engine.map(self.panels.chunks(step).zip(values.chunks(64 * step)).filter(|_| !columns.is_empty()), |(panels, values)| {
-            let (mut tables, mut sums) = (SubsetSums::new(), vec![0.0; columns.len()]);
-            for (panel, values) in panels.iter().zip(values.chunks(64)) {
-                engine.check()?;
-                tables.add_chosen_products(values, panel, columns, &mut sums);
-            }
-            Ok(sums)
-        })?;
+        let parts = engine.map(
+            self.panels.chunks(step).zip(values.chunks(64 * step)).filter(|_| !columns.is_empty()),
+            |(panels, values)| {
+                let (mut tables, mut sums) = (SubsetSums::new(), vec![0.0; columns.len()]);
+                for (panel, values) in panels.iter().zip(values.chunks(64)) {
+                    engine.check()?;
+                    tables.add_chosen_products(values, panel, columns, &mut sums);
+                }
+                Ok(sums)
+            },
+        )?;
         let total = parts.into_iter().reduce(|mut sums, more| {
             sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
             sums
@@ -83,34 +113,52 @@ impl Design {
 
 /// Sorts `order` by the items that the rules use, and groups equal rows. Returns the items'
 /// bitsets over the groups, and the groups.
-fn merge_rows<'a>(engine: &Engine, problem: &Problem, order: &'a mut [u32]) -> Result<(Vec<u64>, Vec<&'a [u32]>)> {
+fn merge_rows<'a>(
+    engine: &Engine,
+    problem: &Problem,
+    order: &'a mut [u32],
+) -> Result<(Vec<u64>, Vec<&'a [u32]>)> {
     let mut is_used = vec![false; problem.items.sets()];
     problem.rules.items.iter().for_each(|&item| is_used[item as usize] = true);
     let used: Vec<usize> = (0..is_used.len()).filter(|&item| is_used[item]).collect();
     let width = used.len().div_ceil(64).max(1);
     let mut keys = vec![0u64; problem.labels.rows() * width];
-    engine.fill_rows(&mut keys, width, || (), |(), rows, keys| {
-        for (place, &item) in used.iter().enumerate() {
-            let words = &problem.items.get(item)[rows.start / 64..rows.end.div_ceil(64)];
-            bits::for_each(words, |row| keys[row * width + place / 64] |= 1 << (place % 64));
-        }
-    })?;
+    engine.fill_rows(
+        &mut keys,
+        width,
+        || (),
+        |(), rows, keys| {
+            for (place, &item) in used.iter().enumerate() {
+                let words = &problem.items.get(item)[rows.start / 64..rows.end.div_ceil(64)];
+                bits::for_each(words, |row| keys[row * width + place / 64] |= 1 << (place % 64));
+            }
+        },
+    )?;
     let key = |row: u32| &keys[row as usize * width..][..width];
     let mut sorted: Vec<(u64, u32)> = order.iter().map(|&row| (key(row)[0], row)).collect();
-    sorted.sort_unstable_by(|left, right| left.0.cmp(&right.0).then_with(|| key(left.1).cmp(key(right.1))));
+    sorted.sort_unstable_by(|left, right| {
+        left.0.cmp(&right.0).then_with(|| key(left.1).cmp(key(right.1)))
+    });
     order.iter_mut().zip(sorted).for_each(|(slot, (_, row))| *slot = row);
     engine.check()?;
     let groups: Vec<&[u32]> = order.chunk_by(|&left, &right| key(left) == key(right)).collect();
     let words = groups.len().div_ceil(64);
     let mut items = vec![0; problem.items.sets() * words];
     for (group, members) in groups.iter().enumerate() {
-        bits::for_each(key(members[0]), |place| items[used[place] * words + group / 64] |= 1 << (group % 64));
+        bits::for_each(key(members[0]), |place| {
+            items[used[place] * words + group / 64] |= 1 << (group % 64)
+        });
     }
     Ok((items, groups))
 }
 
 /// The first rule with each cover, leaving out covers of no row or every row.
-fn distinct_rules(engine: &Engine, problem: &Problem, items: Bitsets, rows: usize) -> Result<Vec<u32>> {
+fn distinct_rules(
+    engine: &Engine,
+    problem: &Problem,
+    items: Bitsets,
+    rows: usize,
+) -> Result<Vec<u32>> {
     let cover = |rule: usize, out: &mut Vec<u64>| {
         out.resize(items.width, 0);
         bits::fill_first(out, rows);
@@ -147,7 +195,12 @@ fn distinct_rules(engine: &Engine, problem: &Problem, items: Bitsets, rows: usiz
     Ok(distinct)
 }
 
-fn fill_panels(engine: &Engine, problem: &Problem, items: Bitsets, rules: &[u32]) -> Result<Vec<Vec<u64>>> {
+fn fill_panels(
+    engine: &Engine,
+    problem: &Problem,
+    items: Bitsets,
+    rules: &[u32],
+) -> Result<Vec<Vec<u64>>> {
     if rules.len().saturating_mul(64 * items.width) > MAX_BITS {
         return Err(Error::Invalid(format!(
             "{} distinct rules on {} distinct rows pass the lasso's limit of 8 GiB; raise the support s or the confidence c, or lower maxl",
@@ -157,7 +210,13 @@ fn fill_panels(engine: &Engine, problem: &Problem, items: Bitsets, rules: &[u32]
     }
     engine.map(0..items.width, |panel| {
         let words: Vec<u64> = (0..items.sets()).map(|item| items.get(item)[panel]).collect();
-        let cover = |&rule: &u32| problem.rules.get(rule as usize).iter().fold(u64::MAX, |rows, &item| rows & words[item as usize]);
+        let cover = |&rule: &u32| {
+            problem
+                .rules
+                .get(rule as usize)
+                .iter()
+                .fold(u64::MAX, |rows, &item| rows & words[item as usize])
+        };
         Ok(rules.iter().map(cover).collect())
     })
 }

@@ -40,7 +40,15 @@ pub(super) struct Hessian<'a> {
 impl<'a> Hessian<'a> {
     pub fn new(engine: &'a Engine, design: &'a Design, probabilities: &[Vec<f64>]) -> Self {
         let slots = vec![Slots::default(); probabilities.len()];
-        Self { engine, design, variables: Vec::new(), slots, probabilities: probabilities.to_vec(), factor: Cholesky::default(), incidences: 0 }
+        Self {
+            engine,
+            design,
+            variables: Vec::new(),
+            slots,
+            probabilities: probabilities.to_vec(),
+            factor: Cholesky::default(),
+            incidences: 0,
+        }
     }
 
     fn cover(&self, variable: Variable) -> Vec<u64> {
@@ -64,10 +72,18 @@ impl<'a> Hessian<'a> {
                 self.occupy(variable, &covers[covers.len() - 1]);
             }
             let heavy = self.refresh_cost() / self.variables.len() * batch.len() > 50_000;
-            let step = if heavy { batch.len().div_ceil(self.engine.threads()).min(8) } else { batch.len() };
+            let step = if heavy {
+                batch.len().div_ceil(self.engine.threads()).min(8)
+            } else {
+                batch.len()
+            };
             let columns = self.engine.map(covers.chunks(step).enumerate(), |(task, covers)| {
                 let mut tables = SubsetSums::new();
-                let mut columns: Vec<_> = covers.iter().zip(known + task * step..).map(|(cover, place)| self.column(place, cover, &mut tables)).collect();
+                let mut columns: Vec<_> = covers
+                    .iter()
+                    .zip(known + task * step..)
+                    .map(|(cover, place)| self.column(place, cover, &mut tables))
+                    .collect();
                 self.factor.prepare(&mut columns);
                 Ok(columns)
             })?;
@@ -93,15 +109,23 @@ impl<'a> Hessian<'a> {
         let (own, rows) = (self.variables[place].0.output, bits::members(cover));
         let sums_in = |(output, slots): (usize, &Slots)| {
             let curvature = |&row: &u32| {
-                let (mine, theirs) = (self.probabilities[own][row as usize], self.probabilities[output][row as usize]);
-                let curvature = if output == own { mine * (1.0 - mine) + 1e-10 } else { -mine * theirs };
+                let (mine, theirs) = (
+                    self.probabilities[own][row as usize],
+                    self.probabilities[output][row as usize],
+                );
+                let curvature =
+                    if output == own { mine * (1.0 - mine) + 1e-10 } else { -mine * theirs };
                 (row, self.design.shares[row as usize] * curvature)
             };
-            let weighted: Vec<_> = rows.iter().filter(|_| !slots.panels.is_empty()).map(curvature).collect();
+            let weighted: Vec<_> =
+                rows.iter().filter(|_| !slots.panels.is_empty()).map(curvature).collect();
             slots.panels.iter().map(|panel| tables.sum_by_bit(panel, &weighted)).collect::<Vec<_>>()
         };
         let sums: Vec<_> = self.slots.iter().enumerate().map(sums_in).collect();
-        self.variables[..=place].iter().map(|(variable, slot)| sums[variable.output][slot / 64][slot % 64]).collect()
+        self.variables[..=place]
+            .iter()
+            .map(|(variable, slot)| sums[variable.output][slot / 64][slot % 64])
+            .collect()
     }
 
     pub fn remove(&mut self, place: usize) {
@@ -119,19 +143,29 @@ impl<'a> Hessian<'a> {
 
     /// Each output's score on each row, at the given weights of the active variables.
     pub fn scores(&self, weight: impl Fn(Variable) -> f64) -> Result<Vec<Vec<f64>>> {
-        let mut by_slot: Vec<_> = self.slots.iter().map(|slots| vec![0.0; 64 * slots.panels.len()]).collect();
-        self.variables.iter().for_each(|&(variable, slot)| by_slot[variable.output][slot] = weight(variable));
+        let mut by_slot: Vec<_> =
+            self.slots.iter().map(|slots| vec![0.0; 64 * slots.panels.len()]).collect();
+        self.variables
+            .iter()
+            .for_each(|&(variable, slot)| by_slot[variable.output][slot] = weight(variable));
         let mut scores = vec![vec![0.0; self.design.rows]; self.slots.len()];
         let step = if self.design.rows * self.panels() > 40_000 { 4096 } else { usize::MAX };
-        let pieces = scores.iter_mut().enumerate().flat_map(|(output, scores)| scores.chunks_mut(step).enumerate().map(move |piece| (output, piece)));
+        let pieces = scores.iter_mut().enumerate().flat_map(|(output, scores)| {
+            scores.chunks_mut(step).enumerate().map(move |piece| (output, piece))
+        });
         let fill = |(output, (piece, scores)): (usize, (usize, &mut [f64]))| {
             let mut tables = SubsetSums::new();
-            for (panel, weights) in self.slots[output].panels.iter().zip(by_slot[output].chunks(64)) {
+            for (panel, weights) in self.slots[output].panels.iter().zip(by_slot[output].chunks(64))
+            {
                 tables.add_products(weights, &panel[piece * step..], scores);
             }
             Ok(())
         };
-        if step == usize::MAX { pieces.map(fill).collect::<Result<Vec<()>>>() } else { self.engine.map(pieces, fill) }?;
+        if step == usize::MAX {
+            pieces.map(fill).collect::<Result<Vec<()>>>()
+        } else {
+            self.engine.map(pieces, fill)
+        }?;
         Ok(scores)
     }
 
@@ -142,6 +176,7 @@ impl<'a> Hessian<'a> {
     /// The cost of building the factor anew, in table lookups of one word.
     pub fn refresh_cost(&self) -> usize {
         let size = self.variables.len();
-        self.incidences * (self.panels() + 2 * self.slots.len()) + size * (size * size / 60 + 200 * self.panels() + self.design.rows / 16)
+        self.incidences * (self.panels() + 2 * self.slots.len())
+            + size * (size * size / 60 + 200 * self.panels() + self.design.rows / 16)
     }
 }

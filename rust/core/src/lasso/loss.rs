@@ -29,12 +29,24 @@ fn exp(x: f64) -> f64 {
 /// `ln x` for `x >= 1`, to 1e-15.
 #[inline(always)]
 fn ln(x: f64) -> f64 {
-    const TERMS: [f64; 10] = [2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0, 2.0 / 15.0, 2.0 / 17.0, 2.0 / 19.0];
+    const TERMS: [f64; 10] = [
+        2.0,
+        2.0 / 3.0,
+        2.0 / 5.0,
+        2.0 / 7.0,
+        2.0 / 9.0,
+        2.0 / 11.0,
+        2.0 / 13.0,
+        2.0 / 15.0,
+        2.0 / 17.0,
+        2.0 / 19.0,
+    ];
     const TWO_TO_52: f64 = (1u64 << 52) as f64;
     let exponent = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> 52;
     let mantissa = f64::from_bits(x.to_bits().wrapping_sub(exponent << 52));
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    (f64::from_bits(TWO_TO_52.to_bits() | exponent) - TWO_TO_52) * LN_2 + ratio * polynomial(&TERMS, ratio * ratio)
+    (f64::from_bits(TWO_TO_52.to_bits() | exponent) - TWO_TO_52) * LN_2
+        + ratio * polynomial(&TERMS, ratio * ratio)
 }
 
 /// Horner's rule on the even and odd terms apart, which halves the chain of dependent steps.
@@ -67,9 +79,18 @@ impl Fit {
             scores => multinomial(scores, &design.shares, targets, &mut losses),
         }
         let residuals = |(probabilities, targets): (&Vec<f64>, &Vec<f64>)| {
-            probabilities.iter().zip(&design.shares).zip(targets).map(|((probability, share), target)| share * probability - target).collect()
+            probabilities
+                .iter()
+                .zip(&design.shares)
+                .zip(targets)
+                .map(|((probability, share), target)| share * probability - target)
+                .collect()
         };
-        Self { loss: vectorised!(simd => sum(simd, &losses)), residuals: scores.iter().zip(targets).map(residuals).collect(), probabilities: scores }
+        Self {
+            loss: vectorised!(simd => sum(simd, &losses)),
+            residuals: scores.iter().zip(targets).map(residuals).collect(),
+            probabilities: scores,
+        }
     }
 }
 

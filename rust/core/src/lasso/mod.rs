@@ -69,10 +69,17 @@ pub fn default_penalties(engine: &Engine, problem: &Problem, ratio: f64) -> Resu
 
 /// Solves at each of the falling `penalties`, or along the default grid until it stops paying.
 /// With given penalties, the solutions passed on the way down are returned too.
-pub fn fit_path(engine: &Engine, problem: &Problem, penalties: Option<&[f64]>) -> Result<Vec<Solution>> {
+pub fn fit_path(
+    engine: &Engine,
+    problem: &Problem,
+    penalties: Option<&[f64]>,
+) -> Result<Vec<Solution>> {
     let design = Design::new(engine, problem)?;
     let mut solver = Solver::new(engine, &design)?;
-    let grid = grid(solver.largest_penalty(), if problem.rules.rules() > design.training_rows { 1e-2 } else { 1e-4 });
+    let grid = grid(
+        solver.largest_penalty(),
+        if problem.rules.rules() > design.training_rows { 1e-2 } else { 1e-4 },
+    );
     let route = penalties.map_or_else(|| grid.clone(), |stops| route_through(stops, &grid));
     engine.plan(route.len());
     let mut path: Vec<Solution> = Vec::new();
@@ -89,15 +96,19 @@ pub fn fit_path(engine: &Engine, problem: &Problem, penalties: Option<&[f64]>) -
 /// The stops, with grid points wherever a jump between them would spoil the warm start.
 fn route_through(stops: &[f64], grid: &[f64]) -> Vec<f64> {
     let last = stops.last().copied().unwrap_or(0.0);
-    let is_far = |point: &f64| *point > last && stops.iter().all(|stop| (stop / point - 1.0).abs() > 0.08);
-    let mut route: Vec<f64> = grid.iter().copied().filter(is_far).chain(stops.iter().copied()).collect();
+    let is_far =
+        |point: &f64| *point > last && stops.iter().all(|stop| (stop / point - 1.0).abs() > 0.08);
+    let mut route: Vec<f64> =
+        grid.iter().copied().filter(is_far).chain(stops.iter().copied()).collect();
     route.sort_by(|left, right| right.total_cmp(left));
     route
 }
 
 fn is_saturated(path: &[Solution]) -> bool {
     let [.., previous, last] = path else { return false };
-    path.len() >= 5 && (last.deviance_explained > 0.999 || last.deviance_explained - previous.deviance_explained < 1e-5)
+    path.len() >= 5
+        && (last.deviance_explained > 0.999
+            || last.deviance_explained - previous.deviance_explained < 1e-5)
 }
 
 /// Fits each fold along `penalties` and scores it on its held-out rows. With `patience`, a fold
@@ -121,7 +132,9 @@ pub fn cross_validate(
             if scores[step].loss < best.0 - 1e-3 * scores[0].loss || solution.terms.is_empty() {
                 best = (scores[step].loss, step);
             }
-            if solution.deviance_explained > 0.999 || patience.is_some_and(|patience| step >= best.1 + patience) {
+            if solution.deviance_explained > 0.999
+                || patience.is_some_and(|patience| step >= best.1 + patience)
+            {
                 break;
             }
         }

@@ -37,9 +37,17 @@ impl SubsetSums {
     }
 
     /// As [`Self::add_products`], for the listed words alone.
-    pub fn add_chosen_products(&mut self, values: &[f64], panel: &[u64], chosen: &[u32], out: &mut [f64]) {
+    pub fn add_chosen_products(
+        &mut self,
+        values: &[f64],
+        panel: &[u64],
+        chosen: &[u32],
+        out: &mut [f64],
+    ) {
         vectorised!(_ => self.load(values));
-        out.iter_mut().zip(chosen).for_each(|(total, &index)| *total += self.sum(panel[index as usize]));
+        out.iter_mut()
+            .zip(chosen)
+            .for_each(|(total, &index)| *total += self.sum(panel[index as usize]));
     }
 
     /// The transposed product: for each of the 64 bits, the weights of the words that have it.
@@ -83,5 +91,6 @@ pub(super) fn sum<S: fearless_simd::Simd>(simd: S, values: &[f64]) -> f64 {
 
 #[inline(always)]
 pub(super) fn add_lanes(lanes: [f64; 8]) -> f64 {
-    ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
+    ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]))
+        + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
 }

@@ -34,18 +34,38 @@ pub(super) struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     pub fn new(engine: &'a Engine, design: &'a Design) -> Result<Self> {
-        let priors: Vec<f64> = design.class_shares.iter().map(|shares| shares.iter().sum::<f64>().ln()).collect();
-        let intercepts = if let [first, second] = priors[..] { vec![second - first] } else { priors };
-        let fit = Fit::new(design, intercepts.iter().map(|&intercept| vec![intercept; design.rows]).collect());
+        let priors: Vec<f64> =
+            design.class_shares.iter().map(|shares| shares.iter().sum::<f64>().ln()).collect();
+        let intercepts =
+            if let [first, second] = priors[..] { vec![second - first] } else { priors };
+        let fit = Fit::new(
+            design,
+            intercepts.iter().map(|&intercept| vec![intercept; design.rows]).collect(),
+        );
         let gradients = vec![vec![0.0; design.rules.len() + 1]; intercepts.len()];
         let mut weights = gradients.clone();
-        weights.iter_mut().zip(intercepts).for_each(|(weights, intercept)| weights[design.rules.len()] = intercept);
+        weights
+            .iter_mut()
+            .zip(intercepts)
+            .for_each(|(weights, intercept)| weights[design.rules.len()] = intercept);
         let hessian = Hessian::new(engine, design, &fit.probabilities);
-        let mut solver = Self { engine, design, weights, gradients, hessian, null_loss: fit.loss, fit, largest_penalty: 0.0, penalty: 0.0, work: 0 };
+        let mut solver = Self {
+            engine,
+            design,
+            weights,
+            gradients,
+            hessian,
+            null_loss: fit.loss,
+            fit,
+            largest_penalty: 0.0,
+            penalty: 0.0,
+            work: 0,
+        };
         solver.refresh()?;
         let every_column = solver.columns_where(|_| true);
         solver.update_gradients(&every_column)?;
-        let largest = variables(&every_column).map(|variable| solver.pull(variable)).fold(0.0, f64::max);
+        let largest =
+            variables(&every_column).map(|variable| solver.pull(variable)).fold(0.0, f64::max);
         solver.largest_penalty = if largest > 1e-12 { largest } else { 0.0 };
         solver.penalty = solver.largest_penalty;
         Ok(solver)
@@ -82,13 +102,21 @@ impl<'a> Solver<'a> {
     }
 
     fn columns_where(&self, keep: impl Fn(Variable) -> bool) -> Vec<Vec<u32>> {
-        let kept = |output| (0..self.design.rules.len() as u32).filter(|&column| keep(Variable { column: Some(column as usize), output })).collect();
+        let kept = |output| {
+            (0..self.design.rules.len() as u32)
+                .filter(|&column| keep(Variable { column: Some(column as usize), output }))
+                .collect()
+        };
         (0..self.weights.len()).map(kept).collect()
     }
 
     fn update_gradients(&mut self, columns: &[Vec<u32>]) -> Result<()> {
-        for ((gradients, residuals), columns) in self.gradients.iter_mut().zip(&self.fit.residuals).zip(columns) {
-            for (&column, sum) in columns.iter().zip(self.design.sums(self.engine, residuals, columns)?) {
+        for ((gradients, residuals), columns) in
+            self.gradients.iter_mut().zip(&self.fit.residuals).zip(columns)
+        {
+            for (&column, sum) in
+                columns.iter().zip(self.design.sums(self.engine, residuals, columns)?)
+            {
                 gradients[column as usize] = sum;
             }
             gradients[self.design.rules.len()] = vectorised!(simd => sum(simd, residuals));
@@ -102,7 +130,8 @@ impl<'a> Solver<'a> {
         let intercepts = (0..self.weights.len()).map(|output| Variable { column: None, output });
         let nonzero = self.columns_where(|variable| self.weight(variable) != 0.0);
         let active: Vec<Variable> = intercepts.chain(variables(&nonzero)).collect();
-        (self.hessian, self.work) = (Hessian::new(self.engine, self.design, &self.fit.probabilities), 0);
+        (self.hessian, self.work) =
+            (Hessian::new(self.engine, self.design, &self.fit.probabilities), 0);
         self.hessian.add(&active)
     }
 
@@ -118,12 +147,19 @@ impl<'a> Solver<'a> {
     }
 
     fn objective(&self, loss: f64) -> f64 {
-        loss + self.penalty * self.active().map(|variable| self.spread(variable) * self.weight(variable).abs()).sum::<f64>()
+        loss + self.penalty
+            * self
+                .active()
+                .map(|variable| self.spread(variable) * self.weight(variable).abs())
+                .sum::<f64>()
     }
 
     /// The zero weights that should move, the most eager first.
     fn violators(&self, columns: &[Vec<u32>], slack: f64) -> Vec<Variable> {
-        let eager = |&variable: &Variable| self.weight(variable) == 0.0 && self.gradient(variable).abs() > (self.penalty + slack) * self.spread(variable);
+        let eager = |&variable: &Variable| {
+            self.weight(variable) == 0.0
+                && self.gradient(variable).abs() > (self.penalty + slack) * self.spread(variable)
+        };
         let mut violators: Vec<Variable> = variables(columns).filter(eager).collect();
         violators.sort_by(|&left, &right| self.pull(right).total_cmp(&self.pull(left)));
         violators
@@ -133,26 +169,45 @@ impl<'a> Solver<'a> {
     pub fn solve(&mut self, penalty: f64) -> Result<Solution> {
         let strong = 2.0 * penalty - std::mem::replace(&mut self.penalty, penalty);
         let slack = TOLERANCE * penalty.max(1e-6 * self.largest_penalty);
-        let mut is_watched: Vec<Vec<bool>> = vec![vec![false; self.design.rules.len()]; self.weights.len()];
-        let mut watched = self.columns_where(|variable| self.weight(variable) != 0.0 || self.pull(variable) >= strong);
+        let mut is_watched: Vec<Vec<bool>> =
+            vec![vec![false; self.design.rules.len()]; self.weights.len()];
+        let mut watched = self.columns_where(|variable| {
+            self.weight(variable) != 0.0 || self.pull(variable) >= strong
+        });
         let (mut converged, mut last_error) = (self.largest_penalty == 0.0, f64::INFINITY);
         for step in 0..if converged { 0 } else { MAX_STEPS } {
             self.engine.check()?;
-            let error = self.active().map(|variable| self.slope(variable).abs() / variable.column.map_or(0.1, |_| self.spread(variable))).fold(0.0, f64::max);
+            let error = self
+                .active()
+                .map(|variable| {
+                    self.slope(variable).abs()
+                        / variable.column.map_or(0.1, |_| self.spread(variable))
+                })
+                .fold(0.0, f64::max);
             // The first step follows the path's tangent, after which far fewer columns want in.
-            let mut joining = if step == 0 && error > slack { Vec::new() } else { self.violators(&watched, slack) };
+            let mut joining = if step == 0 && error > slack {
+                Vec::new()
+            } else {
+                self.violators(&watched, slack)
+            };
             if error <= slack && joining.is_empty() {
-                variables(&watched).for_each(|variable| is_watched[variable.output][self.place(variable)] = true);
-                let rest = self.columns_where(|variable| !is_watched[variable.output][self.place(variable)]);
+                variables(&watched)
+                    .for_each(|variable| is_watched[variable.output][self.place(variable)] = true);
+                let rest = self
+                    .columns_where(|variable| !is_watched[variable.output][self.place(variable)]);
                 self.update_gradients(&rest)?;
                 joining = self.violators(&rest, slack);
                 if joining.is_empty() {
                     converged = true;
                     break;
                 }
-                joining.iter().for_each(|&variable| watched[variable.output].push(self.place(variable) as u32));
+                joining.iter().for_each(|&variable| {
+                    watched[variable.output].push(self.place(variable) as u32)
+                });
             }
-            if error > slack.max(0.2 * last_error) && self.work > self.hessian.refresh_cost() || self.work > 8 * self.hessian.refresh_cost() {
+            if error > slack.max(0.2 * last_error) && self.work > self.hessian.refresh_cost()
+                || self.work > 8 * self.hessian.refresh_cost()
+            {
                 self.refresh()?;
             }
             last_error = error;
@@ -173,22 +228,36 @@ impl<'a> Solver<'a> {
             sign: f64,
             slope: f64,
         }
-        let entry = |variable| Entry { variable, weight: self.weight(variable), sign: variable.column.map_or(0.0, |_| self.sign(variable)), slope: self.slope(variable) };
-        let (mut entries, mut target): (Vec<Entry>, _) = (self.active().map(entry).collect(), Vec::new());
+        let entry = |variable| Entry {
+            variable,
+            weight: self.weight(variable),
+            sign: variable.column.map_or(0.0, |_| self.sign(variable)),
+            slope: self.slope(variable),
+        };
+        let (mut entries, mut target): (Vec<Entry>, _) =
+            (self.active().map(entry).collect(), Vec::new());
         loop {
             self.engine.check()?;
             let direction = self.hessian.solve(entries.iter().map(|entry| -entry.slope).collect());
             self.work += entries.len().pow(2) / 8;
-            let room = |(entry, change): (&Entry, &f64)| if entry.sign * change < 0.0 { (entry.weight / change).abs() } else { f64::INFINITY };
+            let room = |(entry, change): (&Entry, &f64)| {
+                if entry.sign * change < 0.0 {
+                    (entry.weight / change).abs()
+                } else {
+                    f64::INFINITY
+                }
+            };
             let rooms: Vec<f64> = entries.iter().zip(&direction).map(room).collect();
             let length = rooms.iter().copied().fold(1.0, f64::min);
             for (entry, change) in entries.iter_mut().zip(&direction) {
                 entry.weight += length * change;
                 entry.slope *= 1.0 - length;
             }
-            let mut blocked: Vec<usize> = (0..entries.len()).filter(|&place| rooms[place] <= length).collect();
+            let mut blocked: Vec<usize> =
+                (0..entries.len()).filter(|&place| rooms[place] <= length).collect();
             // Newcomers that pull the wrong way may be crowding each other out: keep the most eager.
-            let newcomers = entries.iter().filter(|entry| entry.weight == 0.0 && entry.sign != 0.0).count();
+            let newcomers =
+                entries.iter().filter(|entry| entry.weight == 0.0 && entry.sign != 0.0).count();
             if length == 0.0 && blocked.len() > 1 && blocked.len() == newcomers {
                 blocked.remove(0);
             }
@@ -206,7 +275,11 @@ impl<'a> Solver<'a> {
     /// Moves towards the Newton target, as far as the objective falls.
     fn step(&mut self) -> Result<()> {
         let before = self.objective(self.fit.loss);
-        let moves: Vec<_> = self.newton_target()?.into_iter().map(|(variable, to)| (variable, self.weight(variable), to)).collect();
+        let moves: Vec<_> = self
+            .newton_target()?
+            .into_iter()
+            .map(|(variable, to)| (variable, self.weight(variable), to))
+            .collect();
         let mut share = 1.0;
         loop {
             for &(variable, from, to) in &moves {
@@ -221,7 +294,9 @@ impl<'a> Solver<'a> {
             self.work += self.design.rows * (self.hessian.panels() + 4 * self.weights.len());
             if self.objective(fit.loss) <= before + 1e-13 || share < 1e-12 {
                 self.fit = fit;
-                let has_zero = self.active().any(|variable| variable.column.is_some() && self.weight(variable) == 0.0);
+                let has_zero = self
+                    .active()
+                    .any(|variable| variable.column.is_some() && self.weight(variable) == 0.0);
                 return if share < 1.0 || has_zero { self.refresh() } else { Ok(()) };
             }
             share /= 2.0;
@@ -233,17 +308,29 @@ impl<'a> Solver<'a> {
         let class_of = |output: usize| present[present.len() - outputs + output];
         let mut intercepts = vec![f64::NEG_INFINITY; self.design.classes];
         intercepts[present[0]] = 0.0;
-        let raw: Vec<f64> = (0..outputs).map(|output| self.weight(Variable { column: None, output })).collect();
+        let raw: Vec<f64> =
+            (0..outputs).map(|output| self.weight(Variable { column: None, output })).collect();
         let centre = if outputs > 1 { raw.iter().sum::<f64>() / outputs as f64 } else { 0.0 };
-        raw.iter().enumerate().for_each(|(output, intercept)| intercepts[class_of(output)] = intercept - centre);
-        let term = |variable: Variable| Some(Term { rule: self.design.rules[variable.column?], class: class_of(variable.output) as u32, weight: self.weight(variable) });
+        raw.iter()
+            .enumerate()
+            .for_each(|(output, intercept)| intercepts[class_of(output)] = intercept - centre);
+        let term = |variable: Variable| {
+            Some(Term {
+                rule: self.design.rules[variable.column?],
+                class: class_of(variable.output) as u32,
+                weight: self.weight(variable),
+            })
+        };
         let mut terms: Vec<Term> = self.active().filter_map(term).collect();
         terms.sort_by_key(|term| (term.rule, term.class));
-        let deviance_explained = if terms.is_empty() { 0.0 } else { 1.0 - self.fit.loss / self.null_loss };
+        let deviance_explained =
+            if terms.is_empty() { 0.0 } else { 1.0 - self.fit.loss / self.null_loss };
         Solution { penalty: self.penalty, intercepts, terms, deviance_explained, converged }
     }
 }
 
 fn variables(columns: &[Vec<u32>]) -> impl Iterator<Item = Variable> + '_ {
-    columns.iter().enumerate().flat_map(|(output, columns)| columns.iter().map(move |&column| Variable { column: Some(column as usize), output }))
+    columns.iter().enumerate().flat_map(|(output, columns)| {
+        columns.iter().map(move |&column| Variable { column: Some(column as usize), output })
+    })
 }

@@ -22,7 +22,12 @@ pub(super) struct Holdout<'a> {
 impl<'a> Holdout<'a> {
     pub fn new(problem: &'a Problem<'a>, labels: Labels) -> Self {
         let rows = bits::union(&labels.bitsets(), problem.items.width);
-        let classes = labels.codes.iter().copied().filter(|&class| (class as usize) < labels.classes).collect();
+        let classes = labels
+            .codes
+            .iter()
+            .copied()
+            .filter(|&class| (class as usize) < labels.classes)
+            .collect();
         Self { problem, items: problem.items.repacked(&rows), classes }
     }
 

@@ -41,9 +41,19 @@ impl Frame {
         }
     }
 
-    fn root(engine: &Engine, bitsets: Bitsets, labels: Labels, thresholds: &Thresholds) -> Result<Self> {
+    fn root(
+        engine: &Engine,
+        bitsets: Bitsets,
+        labels: Labels,
+        thresholds: &Thresholds,
+    ) -> Result<Self> {
         let classes = labels.bitsets();
-        let count = |item| Ok(classes.iter().map(|rows| bits::count_common(bitsets.get(item), rows) as u32).collect::<Vec<_>>());
+        let count = |item| {
+            Ok(classes
+                .iter()
+                .map(|rows| bits::count_common(bitsets.get(item), rows) as u32)
+                .collect::<Vec<_>>())
+        };
         let counts = engine.map(0..bitsets.sets(), count)?;
         let mut root = Self { items: thresholds.rank_items(&counts.concat()), ..Self::default() };
         root.counts = root.items.iter().flat_map(|&item| &counts[item as usize]).copied().collect();
@@ -100,7 +110,10 @@ impl Search<'_> {
     #[inline(always)]
     fn count_extensions(&mut self, frame: &Frame, index: usize, child: &mut Frame) {
         let (least, classes) = (&self.thresholds.min_rows[..], self.thresholds.min_rows.len());
-        let (own, column) = (&frame.counts[index * classes..][..classes], self.columns[frame.items[index] as usize]);
+        let (own, column) = (
+            &frame.counts[index * classes..][..classes],
+            self.columns[frame.items[index] as usize],
+        );
         child.items.clear();
         child.sources.clear();
         child.counts.resize((frame.items.len() - index) * classes, 0);
@@ -113,7 +126,10 @@ impl Search<'_> {
             let mut frequent = false;
             for class in 0..classes {
                 if own[class].min(theirs[class]) >= least[class] {
-                    counts[class] = bits::count_common_inline(frame.rows(index, class), frame.rows(other, class)) as u32;
+                    counts[class] = bits::count_common_inline(
+                        frame.rows(index, class),
+                        frame.rows(other, class),
+                    ) as u32;
                     frequent |= counts[class] >= least[class];
                 }
             }
@@ -124,7 +140,12 @@ impl Search<'_> {
             for class in 0..classes {
                 match own[class].min(theirs[class]) {
                     0 => counts[class] = 0,
-                    most if most < least[class] => counts[class] = bits::count_common_inline(frame.rows(index, class), frame.rows(other, class)) as u32,
+                    most if most < least[class] => {
+                        counts[class] = bits::count_common_inline(
+                            frame.rows(index, class),
+                            frame.rows(other, class),
+                        ) as u32
+                    }
                     _ => {}
                 }
             }
@@ -139,12 +160,14 @@ impl Search<'_> {
     #[inline(always)]
     fn fill<S: Simd>(&self, simd: S, frame: &Frame, index: usize, child: &mut Frame) {
         let classes = self.thresholds.min_rows.len();
-        child.bound_by(frame.counts[index * classes..][..classes].iter().map(|&rows| rows as usize));
+        child
+            .bound_by(frame.counts[index * classes..][..classes].iter().map(|&rows| rows as usize));
         // Repacking a word costs about as much as counting it this many times.
         const REPACK_COST: usize = 16;
         let (packed, plain) = (child.bounds[classes], frame.bounds[classes]);
         let later_levels = (self.thresholds.max_items - self.prefix.len() - 1).min(3);
-        let repack = self.may_repack && child.items.len() * later_levels * (plain - packed) > REPACK_COST * plain;
+        let repack = self.may_repack
+            && child.items.len() * later_levels * (plain - packed) > REPACK_COST * plain;
         if !repack {
             child.bounds.clone_from(&frame.bounds);
         }
@@ -169,16 +192,35 @@ impl Search<'_> {
 }
 
 /// Mines the rules of items given as bitsets. `columns` holds the column of each item.
-pub fn mine(engine: &Engine, bitsets: Bitsets, columns: &[u32], labels: Labels, thresholds: &Thresholds) -> Result<RuleSet> {
+pub fn mine(
+    engine: &Engine,
+    bitsets: Bitsets,
+    columns: &[u32],
+    labels: Labels,
+    thresholds: &Thresholds,
+) -> Result<RuleSet> {
     let (root, budget) = (Frame::root(engine, bitsets, labels, thresholds)?, Budget::default());
     engine.plan(root.items.len());
     let worker = || {
         let may_repack = extracts_bits_fast();
-        let search = Search { engine, thresholds, budget: &budget, columns, may_repack, prefix: Vec::new(), spare: Vec::new(), found: Found::default() };
+        let search = Search {
+            engine,
+            thresholds,
+            budget: &budget,
+            columns,
+            may_repack,
+            prefix: Vec::new(),
+            spare: Vec::new(),
+            found: Found::default(),
+        };
         (search, Vec::new())
     };
     let workers = engine.in_order(root.items.len(), worker, |(search, finished), index| {
-        search.found.add(&root.items[index..=index], &root.counts[index * labels.classes..][..labels.classes], thresholds);
+        search.found.add(
+            &root.items[index..=index],
+            &root.counts[index * labels.classes..][..labels.classes],
+            thresholds,
+        );
         if thresholds.max_items > 1 {
             search.extend(&root, index)?;
         }

@@ -18,7 +18,8 @@ pub fn mine_by_passes(
     thresholds: &Thresholds,
     mut count: impl FnMut(Bodies) -> Result<Vec<u32>>,
 ) -> Result<RuleSet> {
-    let (classes, budget, mut found) = (thresholds.min_rows.len(), Budget::default(), Found::default());
+    let (classes, budget, mut found) =
+        (thresholds.min_rows.len(), Budget::default(), Found::default());
     let mut count_sets = |items: &[u32], length: usize| {
         let starts: Vec<i64> = (0..=items.len() as i64).step_by(length).collect();
         count(Bodies { starts: &starts, items })
@@ -35,7 +36,9 @@ pub fn mine_by_passes(
         while candidates.peek().is_some() {
             engine.check()?;
             let batch: Vec<u32> = candidates.by_ref().take(BATCH).flatten().collect();
-            for (items, counts) in batch.chunks(length).zip(count_sets(&batch, length)?.chunks(classes)) {
+            for (items, counts) in
+                batch.chunks(length).zip(count_sets(&batch, length)?.chunks(classes))
+            {
                 if thresholds.is_frequent(counts) {
                     found.add(items, counts, thresholds);
                     frequent.extend_from_slice(items);
@@ -48,14 +51,24 @@ pub fn mine_by_passes(
 }
 
 /// The sets of `length` items whose every subset is among `shorter`, in order.
-fn join<'a>(shorter: &'a [u32], length: usize, columns: &'a [u32]) -> impl Iterator<Item = Vec<u32>> + 'a {
+fn join<'a>(
+    shorter: &'a [u32],
+    length: usize,
+    columns: &'a [u32],
+) -> impl Iterator<Item = Vec<u32>> + 'a {
     let sets: Vec<&[u32]> = shorter.chunks(length - 1).collect();
     let known: HashSet<&[u32]> = sets.iter().copied().collect();
     (0..sets.len()).flat_map(move |index| {
         let (first, last) = (sets[index], length - 2);
         let siblings = sets[index + 1..].iter().take_while(|other| other[..last] == first[..last]);
-        let joinable = siblings.filter(|other| columns[other[last] as usize] != columns[first[last] as usize]);
-        let has_frequent_subsets = |set: &Vec<u32>| (0..last).all(|gone| known.contains(&[&set[..gone], &set[gone + 1..]].concat()[..]));
-        joinable.map(|other| [first, &other[last..]].concat()).filter(has_frequent_subsets).collect::<Vec<_>>()
+        let joinable =
+            siblings.filter(|other| columns[other[last] as usize] != columns[first[last] as usize]);
+        let has_frequent_subsets = |set: &Vec<u32>| {
+            (0..last).all(|gone| known.contains(&[&set[..gone], &set[gone + 1..]].concat()[..]))
+        };
+        joinable
+            .map(|other| [first, &other[last..]].concat())
+            .filter(has_frequent_subsets)
+            .collect::<Vec<_>>()
     })
 }

@@ -56,8 +56,11 @@ struct Budget {
 impl Budget {
     fn spend(&self, found: &mut Found, thresholds: &Thresholds) -> Result<()> {
         let (rules, sets) = std::mem::take(&mut found.unreported);
-        let max_sets = thresholds.max_rules.saturating_mul(Thresholds::SETS_PER_RULE).max(1_000_000);
-        if self.rules.fetch_add(rules, Relaxed) + rules > thresholds.max_rules || self.sets.fetch_add(sets, Relaxed) + sets > max_sets {
+        let max_sets =
+            thresholds.max_rules.saturating_mul(Thresholds::SETS_PER_RULE).max(1_000_000);
+        if self.rules.fetch_add(rules, Relaxed) + rules > thresholds.max_rules
+            || self.sets.fetch_add(sets, Relaxed) + sets > max_sets
+        {
             return Err(Error::Invalid(format!(
                 "mining passed its limit of max_rules={} rules (or {max_sets} frequent item sets); \
                  raise the support s or the confidence c, lower maxl, or raise max_rules",
@@ -112,11 +115,21 @@ fn sort_short(items: &mut [u32]) {
 fn assemble(mut tasks: Vec<Found>) -> RuleSet {
     let lists = || tasks.iter().flat_map(|found| found.by_length.iter().enumerate());
     let rules = lists().map(|(length, records)| records.len() / (length + 3)).sum();
-    let mut all = RuleSet::with_capacity(rules, lists().map(|(_, records)| records.len()).sum::<usize>() - 3 * rules);
+    let mut all = RuleSet::with_capacity(
+        rules,
+        lists().map(|(_, records)| records.len()).sum::<usize>() - 3 * rules,
+    );
     for length in 1..tasks.iter().map(|found| found.by_length.len()).max().unwrap_or(0) {
-        for records in tasks.iter_mut().filter_map(|found| found.by_length.get_mut(length)).map(std::mem::take) {
+        for records in
+            tasks.iter_mut().filter_map(|found| found.by_length.get_mut(length)).map(std::mem::take)
+        {
             for record in records.chunks_exact(length + 3) {
-                all.push(record[..length].iter().copied(), record[length], record[length + 1], record[length + 2]);
+                all.push(
+                    record[..length].iter().copied(),
+                    record[length],
+                    record[length + 1],
+                    record[length + 2],
+                );
             }
         }
     }

@@ -30,10 +30,19 @@ pub fn mine_productive(
     let max_rules = MAX_CANDIDATES.max(10_000 * labels.classes);
     for max_items in (1..=max_items).rev() {
         for support in SUPPORTS {
-            let min_rows = totals.iter().map(|&rows| ((rows as f64 * support).ceil() as u32).max(2)).collect();
+            let min_rows =
+                totals.iter().map(|&rows| ((rows as f64 * support).ceil() as u32).max(2)).collect();
             let max_rules = if max_items == 1 { usize::MAX } else { max_rules };
-            match mine(engine, bitsets, columns, labels, &Thresholds { min_rows, min_confidence: 0.0, max_items, max_rules }) {
-                Ok(candidates) => return Ok(candidates.select(&best(&candidates, &totals, budget))),
+            match mine(
+                engine,
+                bitsets,
+                columns,
+                labels,
+                &Thresholds { min_rows, min_confidence: 0.0, max_items, max_rules },
+            ) {
+                Ok(candidates) => {
+                    return Ok(candidates.select(&best(&candidates, &totals, budget)));
+                }
                 Err(Error::Invalid(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -44,7 +53,8 @@ pub fn mine_productive(
 
 fn best(candidates: &RuleSet, totals: &[usize], budget: usize) -> Vec<usize> {
     let bodies = candidates.bodies();
-    let index: HashMap<(&[u32], u32), usize> = bodies.iter().zip(candidates.classes.iter().copied()).zip(0..).collect();
+    let index: HashMap<(&[u32], u32), usize> =
+        bodies.iter().zip(candidates.classes.iter().copied()).zip(0..).collect();
     let counts = |rule: usize| (candidates.correct[rule] as f64, candidates.covered[rule] as f64);
     let (rows, mut others) = (totals.iter().sum::<usize>() as f64, Vec::new());
     let mut by_class = vec![Vec::new(); totals.len()];
@@ -54,7 +64,9 @@ fn best(candidates: &RuleSet, totals: &[usize], budget: usize) -> Vec<usize> {
         for gone in 0..body.len() {
             others.clear();
             others.extend(body[..gone].iter().chain(&body[gone + 1..]));
-            let parent = index.get(&(&others[..], class)).map_or((totals[class as usize] as f64, rows), |&parent| counts(parent));
+            let parent = index
+                .get(&(&others[..], class))
+                .map_or((totals[class as usize] as f64, rows), |&parent| counts(parent));
             merit = merit.min(signed_chi_squared(counts(rule), parent));
             if merit < least {
                 break;

@@ -30,7 +30,10 @@ impl Condition {
     pub(super) fn test_levels(&self, levels: Levels, rows: Range<usize>, out: &mut [u64]) {
         out.fill(0);
         let mut matches = [0; BLOCK_WORDS];
-        let runs = self.codes.chunk_by(|code, next| code + 1 == *next).map(|run| (run[0] as usize, run[run.len() - 1] as usize));
+        let runs = self
+            .codes
+            .chunk_by(|code, next| code + 1 == *next)
+            .map(|run| (run[0] as usize, run[run.len() - 1] as usize));
         for (low, high) in runs.chain(self.missing.then_some((levels.count, usize::MAX))) {
             masks::codes_between(levels.codes, rows.clone(), low, high, &mut matches);
             bits::unite(out, &matches);

@@ -42,7 +42,11 @@ impl Block {
 
 impl Evaluator<'_> {
     fn block(&self) -> Block {
-        Block { masks: vec![[0; BLOCK_WORDS]; self.conditions.len()], every_row: [0; BLOCK_WORDS], buffer: vec![0.0; self.rows.min(BLOCK)] }
+        Block {
+            masks: vec![[0; BLOCK_WORDS]; self.conditions.len()],
+            every_row: [0; BLOCK_WORDS],
+            buffer: vec![0.0; self.rows.min(BLOCK)],
+        }
     }
 
     /// Tests every condition. A column is read once for each run of conditions on it.
@@ -56,7 +60,9 @@ impl Evaluator<'_> {
                     let values = numbers.read(rows.start, &mut block.buffer[..rows.len()]);
                     tests.for_each(|(condition, mask)| condition.test_numbers(values, mask));
                 }
-                Column::Levels(levels) => tests.for_each(|(condition, mask)| condition.test_levels(levels, rows.clone(), mask)),
+                Column::Levels(levels) => tests.for_each(|(condition, mask)| {
+                    condition.test_levels(levels, rows.clone(), mask)
+                }),
             }
         }
     }
@@ -66,24 +72,35 @@ impl Evaluator<'_> {
         if let Some((column, lookup)) = self.as_lookup(bodies) {
             return recode(self.engine, &[column], &[&lookup], &mut [out]);
         }
-        self.engine.fill_rows(out, 1, || self.block(), |block, rows, out| {
-            self.load(block, rows);
-            let mut open = block.every_row;
-            vectorised!(_ => for (rule, body) in bodies.iter().enumerate() {
-                let mut fired = block.cover(body);
-                bits::intersect(&mut fired, &open);
-                bits::subtract(&mut open, &fired);
-                bits::for_each(&fired, |row| out[row] = rule as isize);
-            });
-            bits::for_each(&open, |row| out[row] = bodies.rules() as isize);
-        })
+        self.engine.fill_rows(
+            out,
+            1,
+            || self.block(),
+            |block, rows, out| {
+                self.load(block, rows);
+                let mut open = block.every_row;
+                vectorised!(_ => for (rule, body) in bodies.iter().enumerate() {
+                    let mut fired = block.cover(body);
+                    bits::intersect(&mut fired, &open);
+                    bits::subtract(&mut open, &fired);
+                    bits::for_each(&fired, |row| out[row] = rule as isize);
+                });
+                bits::for_each(&open, |row| out[row] = bodies.rules() as isize);
+            },
+        )
     }
 
     /// Rules that each make one test of the same column are a table from its slots to rules.
     fn as_lookup(&self, bodies: Bodies) -> Option<(Slotted<'_>, Vec<isize>)> {
-        let ([column], true) = (self.columns, bodies.iter().all(|body| body.len() == 1)) else { return None };
-        let edges = self.conditions.iter().flat_map(|condition| [condition.at_least.next_down(), condition.at_most]);
-        let mut cuts: Vec<f64> = edges.filter(|edge| edge.is_finite()).map(|edge| edge + 0.0).collect();
+        let ([column], true) = (self.columns, bodies.iter().all(|body| body.len() == 1)) else {
+            return None;
+        };
+        let edges = self
+            .conditions
+            .iter()
+            .flat_map(|condition| [condition.at_least.next_down(), condition.at_most]);
+        let mut cuts: Vec<f64> =
+            edges.filter(|edge| edge.is_finite()).map(|edge| edge + 0.0).collect();
         cuts.sort_unstable_by(f64::total_cmp);
         cuts.dedup();
         let slotted = Slotted::new(*column, cuts);
@@ -94,7 +111,8 @@ impl Evaluator<'_> {
             if let Slotted::Bins(_, locator) = &slotted
                 && condition.at_least <= condition.at_most
             {
-                lookup[locator.bin(condition.at_least)..=locator.bin(condition.at_most)].fill(rule as isize);
+                lookup[locator.bin(condition.at_least)..=locator.bin(condition.at_most)]
+                    .fill(rule as isize);
             }
             if condition.missing {
                 lookup[slotted.slots() - 1] = rule as isize;
@@ -126,7 +144,10 @@ impl Evaluator<'_> {
     /// Groups rows by the rules that fire on them: each row's group, and each group's rules.
     pub fn fired_patterns(&self, bodies: Bodies) -> Result<(Vec<isize>, Vec<Vec<u32>>)> {
         let (mut block, mut groups) = (self.block(), Vec::with_capacity(self.rows));
-        let (mut known, mut fired) = (foldhash::HashMap::<Vec<u32>, isize>::default(), vec![Vec::new(); self.rows.min(BLOCK)]);
+        let (mut known, mut fired) = (
+            foldhash::HashMap::<Vec<u32>, isize>::default(),
+            vec![Vec::new(); self.rows.min(BLOCK)],
+        );
         for rows in spans(0..self.rows, BLOCK) {
             self.engine.check()?;
             self.load(&mut block, rows.clone());
@@ -135,7 +156,12 @@ impl Evaluator<'_> {
             }
             for rules in &mut fired[..rows.len()] {
                 let next = known.len() as isize;
-                groups.push(known.get(rules).copied().unwrap_or_else(|| *known.entry(rules.clone()).or_insert(next)));
+                groups.push(
+                    known
+                        .get(rules)
+                        .copied()
+                        .unwrap_or_else(|| *known.entry(rules.clone()).or_insert(next)),
+                );
                 rules.clear();
             }
         }
@@ -160,7 +186,9 @@ impl Evaluator<'_> {
             Ok(true)
         })?;
         let mut totals = vec![0; bodies.rules() * labels.classes];
-        parts.iter().for_each(|(_, counts)| totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count));
+        parts.iter().for_each(|(_, counts)| {
+            totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count)
+        });
         Ok(totals)
     }
 
@@ -170,7 +198,9 @@ impl Evaluator<'_> {
         let segments = crate::engine::split_each(out.chunks_mut(width), step / 64);
         self.engine.map(segments.into_iter().enumerate(), |(index, mut pieces)| {
             let mut block = self.block();
-            for (place, rows) in spans(index * step..self.rows.min((index + 1) * step), BLOCK).enumerate() {
+            for (place, rows) in
+                spans(index * step..self.rows.min((index + 1) * step), BLOCK).enumerate()
+            {
                 self.engine.check()?;
                 let words = rows.len().div_ceil(64);
                 self.load(&mut block, rows);
@@ -187,7 +217,9 @@ impl Evaluator<'_> {
 /// Turns scores into probabilities, in place.
 pub fn softmax(scores: &mut [f64]) {
     let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    scores.iter_mut().for_each(|score| *score = if *score == top { 1.0 } else { (*score - top).exp() });
+    scores
+        .iter_mut()
+        .for_each(|score| *score = if *score == top { 1.0 } else { (*score - top).exp() });
     let total: f64 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= total);
 }

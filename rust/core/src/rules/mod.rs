@@ -62,11 +62,23 @@ impl RuleSet {
         let mut starts = Vec::with_capacity(rules + 1);
         starts.push(0);
         let sized = Vec::with_capacity;
-        Self { starts, items: sized(items), classes: sized(rules), covered: sized(rules), correct: sized(rules) }
+        Self {
+            starts,
+            items: sized(items),
+            classes: sized(rules),
+            covered: sized(rules),
+            correct: sized(rules),
+        }
     }
 
     #[inline]
-    pub fn push(&mut self, items: impl IntoIterator<Item = u32>, class: u32, covered: u32, correct: u32) {
+    pub fn push(
+        &mut self,
+        items: impl IntoIterator<Item = u32>,
+        class: u32,
+        covered: u32,
+        correct: u32,
+    ) {
         self.items.extend(items);
         self.starts.push(self.items.len() as i64);
         self.classes.push(class);
@@ -81,7 +93,12 @@ impl RuleSet {
     pub fn select(&self, rules: &[usize]) -> Self {
         let mut chosen = Self::default();
         for &rule in rules {
-            chosen.push(self.bodies().get(rule).iter().copied(), self.classes[rule], self.covered[rule], self.correct[rule]);
+            chosen.push(
+                self.bodies().get(rule).iter().copied(),
+                self.classes[rule],
+                self.covered[rule],
+                self.correct[rule],
+            );
         }
         chosen
     }
