@@ -9,9 +9,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedKFold, cross_validate
-
 import plainfit as pf
+from sklearn.model_selection import StratifiedKFold, cross_validate
 
 import workloads
 

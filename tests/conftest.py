@@ -4,7 +4,6 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 from matplotlib import pyplot
-
 from plainfit import _core
 
 matplotlib.use("Agg")

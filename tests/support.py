@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
-
 import plainfit as pf
+import pytest
 
 HERE = Path(__file__).parent
 RULE_MODELS = [

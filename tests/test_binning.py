@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-
-import plainfit as pf
 
 from reference import binning as reference
 from strategies import labelled_column

@@ -6,10 +6,9 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import pytest
-from distributed import Client, LocalCluster
-
 import plainfit as pf
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
 
 from support import METHODS, MODELS, assert_same_model, mixed
 
@@ -99,7 +98,7 @@ def test_predictions_are_lazy(frame, model):
 @pytest.mark.parametrize("backward", [False, True])
 def test_knn_spreads_its_candidates(frame, client, backward):
     small = frame[::10]
-    with dask.distributed.get_task_stream(client) as tasks:
+    with get_task_stream(client) as tasks:
         spread = pf.knn_var(small, target="y", backward=backward, client=client)
     assert len({task["worker"] for task in tasks.data if "score_share" in str(task["key"])}) == 2
     assert_same_model(spread, pf.knn_var(small, target="y", backward=backward), small)

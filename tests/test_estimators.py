@@ -4,14 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-import plainfit as pf
 
 from support import MODELS, assert_same_model, mixed, split, table
 
@@ -63,7 +62,9 @@ CHANGES = {
         "ties_method": (
             "chisq",
             {"criterion": "accuracy"},
-            TIED.assign(weak=list("ppprssss"), strong=list("pppqqqqq"))[["weak", "strong", "y"]],
+            pd.concat(
+                [TIED.assign(weak=list("pqrsssss"), strong=list("pppqqqqq"))] * 5, ignore_index=True
+            ),
         ),
         "class_ties": ("unused", {}, TIED_LEVEL),
         "merge_bins": (False, {"binning": "length"}, None),

@@ -7,9 +7,8 @@ import sys
 import duckdb
 import numpy as np
 import pandas as pd
-import pytest
-
 import plainfit as pf
+import pytest
 from plainfit.__main__ import main
 from plainfit._table import files
 

@@ -2,11 +2,10 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
-import plainfit as pf
 
 from reference import knn as reference
 from strategies import point_table

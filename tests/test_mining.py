@@ -2,11 +2,10 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-import plainfit as pf
 
 from reference import mining as reference
 from strategies import level_table, rows_of

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-import plainfit as pf
 
 from reference import oner as reference
 from strategies import level_table, rows_of, seeds

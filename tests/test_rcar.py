@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
-
-import plainfit as pf
 
 from reference import lasso as reference
 from strategies import level_table

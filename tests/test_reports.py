@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from matplotlib.axes import Axes
 from sklearn.dummy import DummyClassifier
-
-import plainfit as pf
 
 from support import MODELS, RULE_MODELS, mixed, split
 

@@ -7,12 +7,11 @@ import sqlite3
 import duckdb
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
-
-import plainfit as pf
 
 from strategies import seeds
 from support import RULE_MODELS, mixed
@@ -42,10 +41,10 @@ class Database:
         if dialect != "sqlite":
             self.connection.execute("SET TimeZone = 'Asia/Tokyo'")
 
-    def _cell(self, value):
+    def _cell(self, value, is_double):
         if pd.isna(value):
             # In these two, a double may also be NaN.
-            return float("nan") if isinstance(value, float) and self.dialect != "sqlite" else None
+            return float("nan") if is_double and self.dialect != "sqlite" else None
         value = value.to_pydatetime() if isinstance(value, pd.Timestamp) else value
         return (
             str(value)
@@ -72,10 +71,11 @@ class Database:
         self.connection.execute("DROP TABLE IF EXISTS scored")
         self.connection.execute(f"CREATE TEMP TABLE scored (place INTEGER, {columns})")
         row = f"({', '.join(['%s' if self.dialect == 'postgres' else '?'] * (frame.shape[1] + 1))})"
+        doubles = [dtype.kind == "f" for dtype in frame.dtypes]
         cells = [
             cell
             for place, own in enumerate(frame.astype(object).to_numpy())
-            for cell in (place, *map(self._cell, own))
+            for cell in (place, *map(self._cell, own, doubles))
         ]
         self.connection.execute(f"INSERT INTO scored VALUES {', '.join([row] * len(frame))}", cells)
 

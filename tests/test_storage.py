@@ -5,12 +5,11 @@ import sys
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
-
-import plainfit as pf
 
 from support import HERE, MODELS, assert_same_model, mixed
 

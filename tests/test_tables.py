@@ -5,6 +5,7 @@ import decimal
 
 import numpy as np
 import pandas as pd
+import plainfit as pf
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -12,25 +13,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-import plainfit as pf
-
 from support import MODELS, assert_same_model, mixed, split
 
 each_model = pytest.mark.parametrize("model", MODELS)
 pytestmark = pytest.mark.filterwarnings("ignore:no usable rule")
 
 
-def chunked(frame):
-    whole = pa.table(pd.concat([frame[:5], frame], ignore_index=True)).slice(5)
+def chunked(frame, text_type=None):
+    whole = pa.table(pd.concat([frame[:5], frame], ignore_index=True))
+    if text_type is not None:
+        whole = whole.set_column(2, "colour", whole["colour"].cast(text_type))
+    whole = whole.slice(5)
     return pa.concat_tables(
         [whole.slice(0, 3), whole.slice(3, 0), whole.slice(3, 70), whole.slice(73)]
     )
 
 
 def with_text_type(kind):
-    return lambda frame: (table := chunked(frame)).set_column(
-        2, "colour", table["colour"].cast(kind)
-    )
+    return lambda frame: chunked(frame, kind)
 
 
 CONVERSIONS = {

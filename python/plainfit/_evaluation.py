@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from . import _core
 from ._checks import warn
 from ._report import Report, p_value_text, with_margins
 from ._runtime import running
 from ._table.columns import Categorical
+from ._table.features import NO_CUTS
 from ._table.frames import Frame, as_frame, as_series, to_array
 from ._table.sources import is_dask
 from ._table.target import as_target, read_labels, to_labels
 from ._table.values import MISSING_LABEL, sort_levels
-from . import _core
-from ._table.features import NO_CUTS
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,8 +19,8 @@ from ._models.trees import TreeRulesClassifier
 from ._rules.rules import Rules
 from ._runtime import running
 from ._table.bins import Binning, Bins
-from ._table.features import Feature
 from ._table.dataset import Dataset
+from ._table.features import Feature
 from ._table.sources import is_dask
 from ._table.target import ContinuousTargetError
 from ._table.training import Training

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
-from .._checks import find_column, flag, listed, option
+from .._checks import find_column, flag, listed, option, whole
 from .._report import aligned
 from .._runtime import Runtime, running
 from .._table.blocks import Block
@@ -138,6 +138,7 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
             self.k_vec, self.scaling, self.backward, self.max_steps, self.min_improvement
         )
         flag("return_all_rates", self.return_all_rates)
+        whole("verbose", int(self.verbose) if isinstance(self.verbose, bool) else self.verbose, 0)
         training = Training(data.in_memory(), runtime, None, self.class_weight)
         return KnnFit(
             training.schema,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -296,14 +297,16 @@ def _score_share(request: bytes, points: Points, ks: list[int]) -> bytes:
 
 def _remote(client: Any, points: Points, ks: list[int]) -> tuple[Any, int]:
     """Scores a share of each step's candidates on every thread of a Dask cluster."""
-    from dask import delayed
-
     # A task rather than scattered data, so that a lost worker's copy can be made again.
-    shared = client.persist(delayed(lambda: points, pure=False)())
+    shared = client.submit(lambda: points, pure=False)
 
     def score(requests: list[bytes]) -> list[bytes]:
-        return client.compute(
-            [delayed(_score_share)(request, shared, ks) for request in requests], sync=True
-        )
+        # Left to itself, the scheduler would run every share where the points already are.
+        workers = [worker for worker, count in client.nthreads().items() for _ in range(count)]
+        shares = [
+            client.submit(_score_share, request, shared, ks, workers=at, allow_other_workers=True)
+            for request, at in zip(requests, cycle(workers or [None]))
+        ]
+        return client.gather(shares)
 
     return score, max(sum(client.nthreads().values()), 1)

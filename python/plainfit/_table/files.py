@@ -93,8 +93,8 @@ class Files(Stream):
             if self._csv is None
             else self._csv.source(connection, names)
         )
-        return connection.execute(
-            f"SELECT {', '.join(map(quote_name, names))} FROM {source}", options
+        return connection.sql(
+            f"SELECT {', '.join(map(quote_name, names))} FROM {source}", params=options
         )
 
     def batches(self, columns: Sequence[Hashable]) -> Iterator[Any]:

@@ -106,14 +106,16 @@ class ArrowFrame(Frame):
         self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
     ) -> Any:
         def column(position: int) -> Any:
-            kept = self.native[self.names[position]]
-            return self._categories(*changed[position]) if position in changed else kept
+            if position not in changed:
+                values = self.native[self.names[position]]
+                return values if keep is None else values.filter(keep)
+            codes, labels = changed[position]
+            return self._categories(codes if keep is None else codes[keep], labels)
 
         columns = {self.names[position]: column(position) for position in positions}
         library = nw.get_native_namespace(self._frame)
         is_polars = self._frame.implementation.is_polars()
-        table = library.DataFrame(columns) if is_polars else library.table(columns)
-        return table if keep is None or not columns else table.filter(keep)
+        return library.DataFrame(columns) if is_polars else library.table(columns)
 
 
 class ArrayFrame(Frame):

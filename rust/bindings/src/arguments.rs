@@ -3,8 +3,9 @@
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{ArrayRef, RecordBatchReader};
 use arrow_schema::{ArrowError, DataType};
+use numpy::ndarray::Dimension;
 use numpy::{
-    Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    Element, IntoPyArray, Ix1, Ix2, PyArray, PyArray1, PyArrayMethods, PyReadonlyArray,
     PyUntypedArrayMethods,
 };
 use plainfit_core::bits::Bitsets;
@@ -19,9 +20,30 @@ use crate::numbers::Numbers;
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
+/// An array in C order and aligned. One that came from another process may need a copy.
+pub struct Input<'py, T: Element, D: Dimension = Ix1>(PyReadonlyArray<'py, T, D>);
+
+impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for Input<'py, T, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array = object.cast::<PyArray<T, D>>()?;
+        if array.is_c_contiguous() && array.is_aligned() {
+            return Ok(Self(array.try_readonly()?));
+        }
+        Ok(Self(array.call_method1("copy", ("C",))?.cast::<PyArray<T, D>>()?.try_readonly()?))
+    }
+}
+
+impl<T: Element, D: Dimension> Input<'_, T, D> {
+    pub fn as_slice(&self) -> PyResult<&[T]> {
+        Ok(self.0.as_slice()?)
+    }
+}
+
 #[derive(FromPyObject)]
 pub struct Labels<'py> {
-    codes: PyReadonlyArray1<'py, u16>,
+    codes: Input<'py, u16>,
     classes: usize,
 }
 
@@ -33,9 +55,9 @@ impl Labels<'_> {
 
 pub enum AnyColumn<'py> {
     Numbers(Bound<'py, Numbers>),
-    Narrow(PyReadonlyArray1<'py, u8>, usize),
-    Medium(PyReadonlyArray1<'py, u16>, usize),
-    Wide(PyReadonlyArray1<'py, u32>, usize),
+    Narrow(Input<'py, u8>, usize),
+    Medium(Input<'py, u16>, usize),
+    Wide(Input<'py, u32>, usize),
 }
 
 /// A `Numbers`, or a pair of codes and the number of levels.
@@ -72,22 +94,19 @@ pub fn view_numbers<'a>(columns: &'a [Bound<Numbers>]) -> Vec<&'a dyn column::Nu
     columns.iter().map(|column| column.get() as &dyn column::Numbers).collect()
 }
 
-pub fn view_slices<'a, T: Element>(arrays: &'a [PyReadonlyArray1<T>]) -> PyResult<Vec<&'a [T]>> {
-    arrays.iter().map(|array| Ok(array.as_slice()?)).collect()
+pub fn view_slices<'a, T: Element>(arrays: &'a [Input<T>]) -> PyResult<Vec<&'a [T]>> {
+    arrays.iter().map(|array| array.as_slice()).collect()
 }
 
 /// One bitset in each row of the array.
-pub fn view_bitsets<'a>(array: &'a PyReadonlyArray2<u64>) -> PyResult<Bitsets<'a>> {
-    if !array.is_c_contiguous() {
-        return Err(PyValueError::new_err("bitsets must be in C order"));
-    }
-    Ok(Bitsets { words: array.as_slice()?, width: array.shape()[1] })
+pub fn view_bitsets<'a>(array: &'a Input<u64, Ix2>) -> PyResult<Bitsets<'a>> {
+    Ok(Bitsets { words: array.as_slice()?, width: array.0.shape()[1] })
 }
 
 #[derive(FromPyObject)]
 pub struct Bodies<'py> {
-    starts: PyReadonlyArray1<'py, i64>,
-    items: PyReadonlyArray1<'py, u32>,
+    starts: Input<'py, i64>,
+    items: Input<'py, u32>,
 }
 
 impl Bodies<'_> {

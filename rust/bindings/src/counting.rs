@@ -1,13 +1,13 @@
 //! Summaries, tables of counts, recoding, and OneR on those tables.
 
-use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyUntypedArray};
 use plainfit_core::count::{self, Slotted};
 use plainfit_core::oner::{self, Split};
 use plainfit_core::summary::{self, Summary};
 use pyo3::prelude::*;
 
 use crate::arguments::{
-    self, AnyColumn, Array, Labels, fill_new, view_columns, view_numbers, view_slices,
+    self, AnyColumn, Array, Input, Labels, fill_new, view_columns, view_numbers, view_slices,
 };
 use crate::numbers::Numbers;
 use crate::runtime::Runtime;
@@ -49,10 +49,7 @@ pub fn merge_summaries(
     to_tuple(merged)
 }
 
-fn slotted<'a>(
-    columns: &'a [AnyColumn],
-    cuts: &[PyReadonlyArray1<f64>],
-) -> PyResult<Vec<Slotted<'a>>> {
+fn slotted<'a>(columns: &'a [AnyColumn], cuts: &[Input<f64>]) -> PyResult<Vec<Slotted<'a>>> {
     Ok(view_columns(columns)?
         .into_iter()
         .zip(view_slices(cuts)?)
@@ -65,7 +62,7 @@ pub fn count_classes<'py>(
     py: Python<'py>,
     runtime: Runtime,
     columns: Vec<AnyColumn>,
-    cuts: Vec<PyReadonlyArray1<f64>>,
+    cuts: Vec<Input<f64>>,
     labels: Labels,
 ) -> PyResult<Vec<Array<'py, u64>>> {
     let (columns, labels) = (slotted(&columns, &cuts)?, labels.view()?);
@@ -82,8 +79,8 @@ fn recode_as<'py, T: Element + Copy>(
     lookups: &[Bound<'py, PyUntypedArray>],
     rows: usize,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let lookups: Vec<PyReadonlyArray1<T>> =
-        lookups.iter().map(|lookup| Ok(lookup.extract()?)).collect::<PyResult<_>>()?;
+    let lookups: Vec<Input<T>> =
+        lookups.iter().map(|lookup| lookup.extract()).collect::<PyResult<_>>()?;
     let lookups = view_slices(&lookups)?;
     let arrays: Vec<Array<T>> =
         columns.iter().map(|_| fill_new(py, rows, |_| Ok(()))).collect::<PyResult<_>>()?;
@@ -102,7 +99,7 @@ pub fn recode<'py>(
     py: Python<'py>,
     runtime: Runtime,
     columns: Vec<AnyColumn>,
-    cuts: Vec<PyReadonlyArray1<f64>>,
+    cuts: Vec<Input<f64>>,
     lookups: Vec<Bound<'py, PyUntypedArray>>,
     rows: usize,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
@@ -151,7 +148,7 @@ type Winner = (Vec<(usize, usize, usize)>, (f64, usize, f64));
 pub fn fit_splits(
     py: Python,
     runtime: Runtime,
-    tables: Vec<PyReadonlyArray1<u64>>,
+    tables: Vec<Input<u64>>,
     mergeable: Vec<usize>,
     options: SplitOptions,
 ) -> PyResult<(Vec<usize>, Vec<u64>, Winner)> {

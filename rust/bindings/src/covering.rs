@@ -1,17 +1,16 @@
 //! Covering rules and trees.
 
-use numpy::PyReadonlyArray1;
 use plainfit_core::covering::{self, GridColumn, Node, Pruning, Rule, Test, TreeOptions, Values};
 use pyo3::prelude::*;
 
-use crate::arguments::{Labels, RuleArrays, choose, criterion, rule_arrays};
+use crate::arguments::{Input, Labels, RuleArrays, choose, criterion, rule_arrays};
 use crate::binning::Binning;
 use crate::runtime::{Runtime, UNBOUNDED, guarded};
 
 #[derive(FromPyObject)]
 pub struct Grid<'py> {
     /// Codes, the number of levels, and whether they are ordered bins.
-    columns: Vec<(PyReadonlyArray1<'py, u16>, usize, bool)>,
+    columns: Vec<(Input<'py, u16>, usize, bool)>,
     labels: Labels<'py>,
     weights: Vec<f64>,
 }

@@ -1,17 +1,17 @@
 //! The search for variables, and the votes of a fitted model.
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadwriteArray1};
 use plainfit_core::knn::{self, Index, Scored, Scorer, Variable, Votes};
 use plainfit_core::{Result, column, engine::Engine};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::arguments::{Array, Labels, from_bytes, to_bytes, view_slices};
+use crate::arguments::{Array, Input, Labels, from_bytes, to_bytes, view_slices};
 use crate::runtime::{Callback, Runtime, UNBOUNDED};
 
 #[derive(FromPyObject)]
 pub struct Training<'py> {
-    columns: Vec<PyReadonlyArray1<'py, f64>>,
+    columns: Vec<Input<'py, f64>>,
     categorical: Vec<bool>,
     labels: Labels<'py>,
     worth: Vec<u64>,
@@ -211,7 +211,7 @@ impl KnnIndex {
         &self,
         py: Python<'py>,
         runtime: Runtime,
-        columns: Vec<PyReadonlyArray1<f64>>,
+        columns: Vec<Input<f64>>,
         k: usize,
         max_voters: usize,
     ) -> PyResult<VotesTuple<'py>> {

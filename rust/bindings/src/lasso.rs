@@ -1,15 +1,16 @@
 //! The lasso path and its cross-validation.
 
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use numpy::IntoPyArray;
+use numpy::Ix2;
 use plainfit_core::lasso::{self, Solution};
 use pyo3::prelude::*;
 
-use crate::arguments::{Array, Bodies, Labels, view_bitsets};
+use crate::arguments::{Array, Bodies, Input, Labels, view_bitsets};
 use crate::runtime::{Runtime, UNBOUNDED};
 
 #[derive(FromPyObject)]
 pub struct Problem<'py> {
-    items: PyReadonlyArray2<'py, u64>,
+    items: Input<'py, u64, Ix2>,
     rules: Bodies<'py>,
     labels: Labels<'py>,
     weights: Vec<f64>,

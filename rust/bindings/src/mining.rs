@@ -1,10 +1,11 @@
 //! The miners of class association rules.
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::Ix2;
+use numpy::PyArray1;
 use plainfit_core::mining;
 use pyo3::prelude::*;
 
-use crate::arguments::{Labels, RuleArrays, rule_arrays, view_bitsets};
+use crate::arguments::{Input, Labels, RuleArrays, rule_arrays, view_bitsets};
 use crate::runtime::{Callback, Runtime, UNBOUNDED};
 
 #[derive(FromPyObject)]
@@ -25,7 +26,7 @@ impl From<Thresholds> for mining::Thresholds {
 pub fn mine<'py>(
     py: Python<'py>,
     runtime: Runtime,
-    items: PyReadonlyArray2<u64>,
+    items: Input<u64, Ix2>,
     columns: Vec<u32>,
     labels: Labels,
     thresholds: Thresholds,
@@ -43,7 +44,7 @@ pub fn mine<'py>(
 pub fn mine_productive<'py>(
     py: Python<'py>,
     runtime: Runtime,
-    items: PyReadonlyArray2<u64>,
+    items: Input<u64, Ix2>,
     columns: Vec<u32>,
     labels: Labels,
     max_items: usize,
@@ -73,11 +74,7 @@ pub fn mine_by_passes(
                     PyArray1::from_slice(count.py(), bodies.starts),
                     PyArray1::from_slice(count.py(), bodies.items),
                 );
-                Ok(count
-                    .call1(candidates)?
-                    .extract::<PyReadonlyArray1<u32>>()?
-                    .as_slice()?
-                    .to_vec())
+                Ok(count.call1(candidates)?.extract::<Input<u32>>()?.as_slice()?.to_vec())
             })
         })
     })?;

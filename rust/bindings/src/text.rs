@@ -5,13 +5,13 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
 use arrow_schema::DataType;
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::IntoPyArray;
 use plainfit_core::encode::{self, Dictionary, FixedWidth, Keys, MISSING, OwnedCodes};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::arguments::read_arrow;
+use crate::arguments::{Input, read_arrow};
 use crate::runtime::Runtime;
 
 /// Chunks, each with its first row.
@@ -142,7 +142,7 @@ pub fn encode_arrow<'py>(
 pub fn encode_fixed_width<'py>(
     py: Python<'py>,
     runtime: Runtime,
-    data: PyReadonlyArray1<u8>,
+    data: Input<u8>,
     width: usize,
     max_levels: usize,
 ) -> Coded<'py, usize> {

@@ -2,7 +2,7 @@
 //! (Fulton, Kasif and Salzberg 1995, "Efficient algorithms for finding multi-way splits").
 //!
 //! Going up the values, keep the best total for each number of cuts and class of the last
-//! interval. Ties go to the fewest cuts. A closed bucket is opened only if a cut inside it could
+//! interval. Ties go to the fewest cuts, then the highest. A closed bucket is opened only if a cut inside it could
 //! match the best total, even were all of its rows then right.
 
 use std::rc::Rc;
@@ -69,7 +69,7 @@ fn between_buckets(
             for cell in bucket {
                 let state = &mut totals[cuts * classes + cell.class as usize];
                 if let Some((total, trail)) = leaders.get(cuts.wrapping_sub(1))
-                    && *total > state.0 + tolerance
+                    && *total >= state.0 - tolerance
                 {
                     *state = (
                         *total,
