@@ -65,6 +65,18 @@ def test_optimal_is_exact_with_the_fewest_cuts(n_jobs, column, nbins):
     assert len(cuts) == (fewest if len(set(x)) > nbins else len(set(x)) - 1)
 
 
+@given(labelled_column(sizes=(17_000, 90_000)), st.sampled_from([None, {0: 3}]))
+def test_a_single_cut_in_a_long_column_is_exact(n_jobs, column, weights):
+    x, y = column[0], column[1] % 2
+    model = pf.OneRClassifier("optimal", class_weight=weights, n_jobs=n_jobs).fit(x[:, None], y)
+    worth = np.where(y == 0, 3 if weights else 1, 1)
+    groups = np.unique(x, return_inverse=True)[1]
+    below = np.array([np.bincount(groups, worth * (y == c)).cumsum() for c in (0, 1)])
+    best = (below.max(axis=0) + (below[:, -1:] - below).max(axis=0)).max()
+    is_right = model.predict(x[:, None]) == y
+    assert (worth @ is_right, model.correct_instances_) == (best, is_right.sum())
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_large_columns_give_one_answer_for_any_order_layout_and_threads(method, n_jobs):
     rng = np.random.default_rng(1)

@@ -9,7 +9,7 @@ from ._runtime import Runtime
 _Array: TypeAlias = NDArray[Any]
 _Column: TypeAlias = Numbers | tuple[_Array, int]
 _Summary: TypeAlias = tuple[float, float, int, int, int, list[float] | None]
-_Cuts: TypeAlias = tuple[_Array, float, float, list[float] | None]
+_Cuts: TypeAlias = tuple[_Array, float, float, list[float] | None, _Array | None]
 _RuleArrays: TypeAlias = tuple[_Array, _Array, _Array, _Array, _Array]
 _Test: TypeAlias = tuple[int, int, int, list[int] | None, bool]
 _Learnt: TypeAlias = tuple[list[_Test], _RuleArrays]

@@ -100,9 +100,8 @@ def skip_incomplete(block: Block, positions: Sequence[int], labels: Labels) -> L
 
 
 def count_labels(block: Block, labels: Labels) -> Array:
-    if labels.classes > 16 or block.rows < 10_000:
-        return np.bincount(labels.codes, minlength=labels.classes)[: labels.classes]
-    return np.array([np.count_nonzero(labels.codes == code) for code in range(labels.classes)])
+    # A column of no levels has all its rows in the one slot for missing values.
+    return count_classes(block, [(labels.codes, 0)], [NO_CUTS], labels)[0][0]
 
 
 @dataclass(frozen=True)

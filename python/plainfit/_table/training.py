@@ -156,6 +156,8 @@ class Training:
         )
         self.summaries: dict[int, Summary] = {}
         self.level_counts: dict[int, Array] = {}
+        #: The tables that the search for cuts gave on its way.
+        self._counted: dict[Bins, Array] = {}
         self.features = self._describe_features(keeps_identifiers)
 
     def _run_survey(self, keep_codes: bool) -> Survey:
@@ -324,20 +326,27 @@ class Training:
                 )
 
             found = _core.find_cuts_by_passes(binning, summaries, is_time, run_pass)
-        bins = {feature: Bins(*cuts) for feature, cuts in zip(features, found)}
+        bins = {feature: Bins(*cuts[:4]) for feature, cuts in zip(features, found)}
+        self._counted = {
+            bins[feature]: table.reshape(-1, len(self.classes)).view(np.int64)
+            for feature, (*_, table) in zip(features, found)
+            if table is not None
+        }
         return bins if binning.own_cuts is None else _with_own_cuts(bins, binning.own_cuts)
 
     def count_bins(self, bins: Mapping[Feature, Bins]) -> list[Array]:
         """Each feature's bins by classes, with a last row for missing values."""
-        features, cuts = list(bins), [found.cuts for found in bins.values()]
+        features = [feature for feature in bins if bins[feature] not in self._counted]
+        cuts = [bins[feature].cuts for feature in features]
         for feature, found in zip(features, cuts):
             check_cells(feature.name, len(found), len(self.classes))
-        if not features:
-            return []
-        return self.fold(
-            lambda block, labels: count_classes(block, block.columns(features), cuts, labels),
-            lambda first, second: [table + more for table, more in zip(first, second)],
-        )
+        if features:
+            tables = self.fold(
+                lambda block, labels: count_classes(block, block.columns(features), cuts, labels),
+                lambda first, second: [table + more for table, more in zip(first, second)],
+            )
+            self._counted |= {bins[feature]: table for feature, table in zip(features, tables)}
+        return [self._counted[found] for found in bins.values()]
 
 
 def _with_own_cuts(bins: dict[Feature, Bins], own: Any) -> dict[Feature, Bins]:

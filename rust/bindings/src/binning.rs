@@ -51,12 +51,14 @@ fn describe(summaries: Vec<SummaryTuple>, is_time: Vec<bool>) -> Vec<(Summary, U
         .collect()
 }
 
-type CutsTuple<'py> = (Array<'py, f64>, f64, f64, Option<Vec<f64>>);
+type CutsTuple<'py> = (Array<'py, f64>, f64, f64, Option<Vec<f64>>, Option<Array<'py, u64>>);
 
 fn to_tuples(py: Python<'_>, found: Vec<Cuts>) -> Vec<CutsTuple<'_>> {
     found
         .into_iter()
-        .map(|Cuts { cuts, low, high, values }| (cuts.into_pyarray(py), low, high, values))
+        .map(|Cuts { cuts, low, high, values, counts }| {
+            (cuts.into_pyarray(py), low, high, values, counts.map(|table| table.into_pyarray(py)))
+        })
         .collect()
 }
 

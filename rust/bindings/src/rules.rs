@@ -1,8 +1,7 @@
 //! The evaluator of rules.
 
 use numpy::IntoPyArray;
-use plainfit_core::column::first_max;
-use plainfit_core::rules::{Condition, Evaluator, Vote, softmax};
+use plainfit_core::rules::{Ballot, Condition, Evaluator, Scores, best_classes, probabilities};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
@@ -36,7 +35,7 @@ impl Checks<'_> {
         let conditions: Vec<_> = self.conditions.into_iter().map(condition).collect();
         let (columns, rows) = (view_columns(&self.columns)?, self.rows);
         self.runtime.run(py, rows * (columns.len() + (conditions.len() + rules) / 8), |engine| {
-            work(Evaluator { engine, columns: &columns, conditions: &conditions, rows })
+            work(Evaluator::new(engine, &columns, &conditions, rows))
         })
     }
 }
@@ -56,18 +55,15 @@ impl Votes {
         checks: Checks,
         bodies: Bodies,
         width: usize,
-        finish: impl Fn(&mut [f64], &mut [T]) + Send + Sync,
+        finish: impl Fn(&mut [Scores], &mut [T]) + Send + Sync,
     ) -> PyResult<Array<'py, T>> {
-        let votes: Vec<Vote> = self
-            .classes
-            .into_iter()
-            .zip(self.weights)
-            .map(|(class, weight)| Vote { class, weight })
-            .collect();
-        let model = (bodies.view()?, &votes[..], &self.intercepts[..]);
+        let bodies = bodies.view()?;
+        let votes = bodies.iter().zip(self.classes).zip(self.weights);
+        let votes = votes.map(|((body, class), weight)| (body, class, weight));
+        let ballot = Ballot::new(votes, &self.intercepts);
         fill_new(py, checks.rows * width, |out| {
-            checks.run(py, votes.len(), |evaluator| {
-                evaluator.combine_votes(model, (out, width), finish)
+            checks.run(py, bodies.rules(), |evaluator| {
+                evaluator.combine_votes(&ballot, (out, width), finish)
             })
         })
     }
@@ -93,10 +89,7 @@ pub fn class_probabilities<'py>(
     votes: Votes,
 ) -> PyResult<Array<'py, f64>> {
     let width = votes.intercepts.len();
-    votes.combine(py, checks, bodies, width, |scores, out| {
-        softmax(scores);
-        out.copy_from_slice(scores);
-    })
+    votes.combine(py, checks, bodies, width, probabilities)
 }
 
 #[pyfunction]
@@ -106,9 +99,7 @@ pub fn best_class<'py>(
     bodies: Bodies,
     votes: Votes,
 ) -> PyResult<Array<'py, isize>> {
-    votes.combine(py, checks, bodies, 1, |scores, out| {
-        out[0] = first_max(scores.iter().copied()) as isize
-    })
+    votes.combine(py, checks, bodies, 1, best_classes)
 }
 
 #[pyfunction]

@@ -7,6 +7,7 @@ use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringVi
 use arrow_schema::DataType;
 use numpy::IntoPyArray;
 use plainfit_core::encode::{self, Dictionary, FixedWidth, Keys, MISSING, OwnedCodes};
+use plainfit_core::simd::read_ahead;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -23,50 +24,34 @@ impl ArrowText {
     }
 }
 
-/// Writes `code(item, row)` for each row that is not null.
-#[inline(always)]
-fn encode_valid<T>(
-    array: &dyn Array,
-    items: impl Iterator<Item = T>,
-    offset: usize,
-    out: &mut [u32],
-    mut code: impl FnMut(T, usize) -> u32,
-) {
-    let rows = out.iter_mut().zip(items).zip(offset..);
-    match array.nulls() {
-        None => rows.for_each(|((slot, item), row)| *slot = code(item, row)),
-        Some(nulls) => rows.for_each(|((slot, item), row)| {
-            *slot = if nulls.is_valid(row) { code(item, row) } else { MISSING }
-        }),
-    }
-}
-
+/// Encodes from the row `first` on, in a chunk that starts at the row `start`.
 fn encode_offsets<'a, O: OffsetSizeTrait>(
     array: &'a GenericStringArray<O>,
-    (start, offset): (usize, usize),
+    (start, first): (usize, usize),
     dictionary: &mut Dictionary<'a>,
     out: &mut [u32],
 ) {
-    let (data, bounds) = (array.value_data(), array.value_offsets()[offset..].windows(2));
-    encode_valid(array, bounds, offset, out, |bounds, row| {
-        dictionary.code_at(data, bounds[0].as_usize()..bounds[1].as_usize(), start + row)
-    });
+    let ranges = |rows: Range<usize>| {
+        let offsets = &array.value_offsets()[rows.start - start..=rows.end - start];
+        read_ahead(offsets);
+        let (low, high) = (offsets[0].as_usize(), offsets[rows.len()].as_usize());
+        read_ahead(&array.value_data()[low..high.min(low + 1024)]);
+        offsets.iter().zip(&offsets[1..]).map(|(low, high)| low.as_usize()..high.as_usize())
+    };
+    let bytes = |row| array.is_valid(row - start).then(|| array.value(row - start).as_bytes());
+    dictionary.encode_ranges((first, array.value_data()), ranges, bytes, out);
 }
 
 fn encode_views<'a>(
     array: &'a StringViewArray,
-    (start, offset): (usize, usize),
+    (start, first): (usize, usize),
     dictionary: &mut Dictionary<'a>,
     out: &mut [u32],
 ) {
-    encode_valid(array, array.views()[offset..].iter(), offset, out, |&view, row| {
-        // A view of up to twelve bytes holds the string itself.
-        if view as u32 <= 12 {
-            dictionary.code_short(view, start + row, || array.value(row).as_bytes())
-        } else {
-            dictionary.code(array.value(row).as_bytes(), start + row)
-        }
-    });
+    // A view of up to twelve bytes holds the string itself.
+    let is_short = |view: u128| view as u32 <= 12;
+    let bytes = |row| array.is_valid(row - start).then(|| array.value(row - start).as_bytes());
+    dictionary.encode_keys((first, &array.views()[first - start..]), is_short, bytes, out);
 }
 
 impl Keys for ArrowText {
@@ -89,14 +74,18 @@ impl Keys for ArrowText {
             self.chunks_from(rows.start).iter().take_while(|(start, _)| *start < rows.end)
         {
             let (from, to) = (rows.start.max(*start), rows.end.min(start + array.len()));
-            let (place, out) =
-                ((*start, from - start), &mut out[from - rows.start..to - rows.start]);
+            let (place, out) = ((*start, from), &mut out[from - rows.start..to - rows.start]);
             match array.data_type() {
                 DataType::Utf8 => encode_offsets(array.as_string::<i32>(), place, dictionary, out),
                 DataType::LargeUtf8 => {
                     encode_offsets(array.as_string::<i64>(), place, dictionary, out)
                 }
                 _ => encode_views(array.as_string_view(), place, dictionary, out),
+            }
+            // The bytes under a null may spell a known level.
+            if let Some(nulls) = array.nulls() {
+                let missing = !&nulls.inner().slice(from - start, to - from);
+                missing.set_indices().for_each(|row| out[row] = MISSING);
             }
         }
     }

@@ -5,6 +5,8 @@ use std::ops::Range;
 /// Rows handled at once. A block of 64-bit values stays in the first-level cache.
 pub const BLOCK: usize = 2048;
 pub const BLOCK_WORDS: usize = BLOCK / 64;
+/// Some rows of a block.
+pub type Mask = [u64; BLOCK_WORDS];
 
 /// A numeric column in any storage. Missing values read as NaN.
 pub trait Numbers: Sync {

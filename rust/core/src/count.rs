@@ -53,29 +53,27 @@ impl<'a> Slotted<'a> {
         buffer: &mut [f64],
         table: &mut [u64],
     ) {
-        let mut mask = [0; BLOCK_WORDS];
-        let values = match self {
-            Self::Bins(numbers, _) => numbers.read(rows.start, buffer),
-            Self::Levels(_) => &[],
-        };
-        let width = classes.len() + 1;
-        for slot in 0..self.slots() - 1 {
-            match self {
-                Self::Bins(_, locator) => {
-                    let cut = locator.cuts().get(slot).copied().unwrap_or(f64::INFINITY);
-                    masks::numbers_between(values, f64::NEG_INFINITY, cut, &mut mask);
-                }
-                Self::Levels(levels) => {
-                    masks::codes_between(levels.codes, rows.clone(), 0, slot, &mut mask)
+        let mut masks = vec![[0; BLOCK_WORDS]; self.slots() - 1];
+        match self {
+            Self::Bins(numbers, locator) => {
+                let tops = [locator.cuts(), &[f64::INFINITY]].concat();
+                masks::numbers_at_most(numbers.read(rows.start, buffer), &tops, &mut masks);
+            }
+            Self::Levels(levels) => {
+                for (slot, mask) in masks.iter_mut().enumerate() {
+                    masks::codes_between(levels.codes, rows.clone(), 0, slot, mask);
                 }
             }
-            vectorised!(_ => for (class, members) in classes.iter().enumerate() {
-                let at_or_below = bits::count_common_inline(&mask, members) as u64;
+        }
+        let width = classes.len() + 1;
+        vectorised!(_ => for (slot, mask) in masks.iter().enumerate() {
+            for (class, members) in classes.iter().enumerate() {
+                let at_or_below = bits::count_common_inline(mask, members) as u64;
                 let (here, next) = (slot * width + class, (slot + 1) * width + class);
                 table[here] = table[here].wrapping_add(at_or_below);
                 table[next] = table[next].wrapping_sub(at_or_below);
-            });
-        }
+            }
+        });
         let missing = &mut table[(self.slots() - 1) * width..];
         for (cell, members) in missing.iter_mut().zip(classes) {
             *cell = cell.wrapping_add(bits::count(members) as u64);

@@ -23,7 +23,7 @@ pub trait Keys: Sync {
     fn encode<'a>(&'a self, rows: Range<usize>, dictionary: &mut Dictionary<'a>, out: &mut [u32]);
 }
 
-/// Numbers distinct values in the order of their first rows.
+/// Numbers distinct values in the order in which it meets them.
 pub struct Dictionary<'a> {
     /// Two recent short keys for each hash, with their codes.
     recent: Vec<[(u128, u32); 2]>,
@@ -31,64 +31,108 @@ pub struct Dictionary<'a> {
     first_rows: Vec<usize>,
 }
 
-impl<'a> Dictionary<'a> {
-    /// No short key equals this, because every layout stores a small length in it.
-    const VACANT: u128 = u128::MAX;
+#[inline(always)]
+fn hash(key: u128) -> usize {
+    let low = (key as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let high = ((key >> 64) as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+    (low.wrapping_add(high) >> 52) as usize
+}
 
-    fn new(rows: usize) -> Self {
-        let slots = (rows / 8).clamp(16, 4096).next_power_of_two();
-        Self {
-            recent: vec![[(Self::VACANT, 0); 2]; slots],
-            codes: HashMap::default(),
-            first_rows: Vec::new(),
+/// Stands for a value that is too long to be its own key.
+const LONG: u128 = 2;
+
+/// The key of `data[range]`: its bytes, padded with one that UTF-8 never uses. Reading past a
+/// short value saves a copy of varying length.
+#[inline(always)]
+fn short_key(data: &[u8], range: Range<usize>) -> u128 {
+    const PADDING: [u128; 16] = {
+        let (mut padding, mut length) = ([0; 16], 0);
+        while length < 16 {
+            padding[length] = u128::MAX << (8 * length);
+            length += 1;
         }
+        padding
+    };
+    let (length, last_window) = (range.end.wrapping_sub(range.start), data.len().wrapping_sub(16));
+    if length >= 16 || data.len() < 16 || range.start > last_window {
+        return LONG;
+    }
+    data[range.start..]
+        .first_chunk()
+        .map_or(LONG, |&bytes| u128::from_le_bytes(bytes) | PADDING[length])
+}
+
+impl<'a> Dictionary<'a> {
+    fn new(rows: usize) -> Self {
+        // A vacant slot holds a key that belongs in another.
+        let mut recent = vec![[(0, 0); 2]; (rows / 8).clamp(16, 4096).next_power_of_two()];
+        recent[hash(0)] = [(1, 0); 2];
+        Self { recent, codes: HashMap::default(), first_rows: Vec::new() }
     }
 
-    #[inline(never)]
-    pub fn code(&mut self, bytes: &'a [u8], row: usize) -> u32 {
+    fn code(&mut self, bytes: &'a [u8], row: usize) -> u32 {
         *self.codes.entry(bytes).or_insert_with(|| {
             self.first_rows.push(row);
             self.first_rows.len() as u32 - 1
         })
     }
 
-    /// The code of a value that `key` identifies exactly.
+    /// Encodes the rows from `first` on, given a key for each that identifies it if `is_short`.
+    /// `bytes` gives a row's value, or `None` if it is missing.
     #[inline(always)]
-    pub fn code_short(&mut self, key: u128, row: usize, bytes: impl FnOnce() -> &'a [u8]) -> u32 {
-        let mixed = (key as u64 ^ ((key >> 64) as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93))
-            .wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let slot = (mixed >> 52) as usize & (self.recent.len() - 1);
-        let [first, second] = &self.recent[slot];
-        if first.0 == key {
-            return first.1;
+    pub fn encode_keys(
+        &mut self,
+        (first, keys): (usize, &[u128]),
+        is_short: impl Fn(u128) -> bool,
+        bytes: impl Fn(usize) -> Option<&'a [u8]>,
+        out: &mut [u32],
+    ) {
+        let mut done = 0;
+        while done < out.len() {
+            if is_short(keys[done]) {
+                done += self.recall(&keys[done..], &mut out[done..]);
+            }
+            let Some(code) = out.get_mut(done) else { return };
+            *code = bytes(first + done).map_or(MISSING, |bytes| self.code(bytes, first + done));
+            if is_short(keys[done]) && *code != MISSING {
+                let slot = hash(keys[done]) & (self.recent.len() - 1);
+                self.recent[slot] = [(keys[done], *code), self.recent[slot][0]];
+            }
+            done += 1;
         }
-        if second.0 == key {
-            return second.1;
-        }
-        let code = self.code(bytes(), row);
-        self.recent[slot] = [(key, code), self.recent[slot][0]];
-        code
     }
 
-    /// The code of `data[range]`. Reading past a short value saves a copy of varying length.
+    /// As [`Self::encode_keys`], for values that lie in `data`. `ranges` places some rows there.
     #[inline(always)]
-    pub fn code_at(&mut self, data: &'a [u8], range: Range<usize>, row: usize) -> u32 {
-        const KEEP: [u128; 16] = {
-            let (mut masks, mut length) = ([0; 16], 0);
-            while length < 16 {
-                masks[length] = (1 << (8 * length)) - 1;
-                length += 1;
+    pub fn encode_ranges<I: Iterator<Item = Range<usize>>>(
+        &mut self,
+        (first, data): (usize, &[u8]),
+        ranges: impl Fn(Range<usize>) -> I,
+        bytes: impl Fn(usize) -> Option<&'a [u8]>,
+        out: &mut [u32],
+    ) {
+        let mut keys = [0; 64];
+        for (out, first) in out.chunks_mut(64).zip((first..).step_by(64)) {
+            for (key, range) in keys.iter_mut().zip(ranges(first..first + out.len())) {
+                *key = short_key(data, range);
             }
-            masks
-        };
-        let length = range.end.wrapping_sub(range.start);
-        match data.get(range.start..).and_then(|rest| rest.first_chunk::<16>()) {
-            Some(window) if length < 16 => {
-                let key = u128::from_le_bytes(*window) & KEEP[length] | (length as u128) << 120;
-                self.code_short(key, row, || &data[range])
-            }
-            _ => self.code(&data[range], row),
+            self.encode_keys((first, &keys), |key| key != LONG, &bytes, out);
         }
+    }
+
+    /// Writes codes for as long as the keys are recent ones, and returns how many.
+    #[inline(never)]
+    fn recall(&self, keys: &[u128], out: &mut [u32]) -> usize {
+        let Some(last) = self.recent.len().checked_sub(1) else { return 0 };
+        let recent = &self.recent[..=last];
+        for (done, (slot, &key)) in out.iter_mut().zip(keys).enumerate() {
+            *slot = match &recent[hash(key) & last] {
+                [first, _] if first.0 == key => first.1,
+                [_, second] if second.0 == key => second.1,
+                _ => return done,
+            };
+        }
+        out.len()
     }
 }
 
@@ -108,9 +152,8 @@ impl Keys for FixedWidth<'_> {
     }
 
     fn encode<'a>(&'a self, rows: Range<usize>, dictionary: &mut Dictionary<'a>, out: &mut [u32]) {
-        for (row, slot) in rows.zip(out) {
-            *slot = dictionary.code_at(self.data, row * self.width..(row + 1) * self.width, row);
-        }
+        let ranges = |rows: Range<usize>| rows.map(|row| row * self.width..(row + 1) * self.width);
+        dictionary.encode_ranges((rows.start, self.data), ranges, |row| Some(self.bytes(row)), out);
     }
 }
 
@@ -148,6 +191,10 @@ fn encode_as<T: Copy + Default + Send + Into<u32>>(
     let step = keys.rows().div_ceil(engine.threads()).max(8 * BLOCK);
     let shares = engine.map(codes.chunks_mut(step).enumerate(), |(index, codes)| {
         let (mut dictionary, mut wide) = (Dictionary::new(codes.len()), [0; BLOCK]);
+        if index > 0 {
+            // Every share starts from the same rows, so that most need no renumbering.
+            keys.encode(0..BLOCK, &mut dictionary, &mut wide);
+        }
         let rows = index * step..index * step + codes.len();
         for (rows, out) in spans(rows, BLOCK).zip(codes.chunks_mut(BLOCK)) {
             engine.check()?;
@@ -170,6 +217,8 @@ fn encode_as<T: Copy + Default + Send + Into<u32>>(
         return Ok(None);
     }
     let pieces = codes.chunks_mut(step).skip(1).zip(&numberings);
+    let pieces =
+        pieces.filter(|(_, numbering)| !numbering.iter().copied().eq(0..numbering.len() as u32));
     let pieces = pieces.flat_map(|(codes, numbering)| {
         codes.chunks_mut(128 * BLOCK).map(move |piece| (piece, numbering))
     });

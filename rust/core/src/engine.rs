@@ -55,9 +55,19 @@ impl Engine {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        self.map_if(true, items, work)
+    }
+
+    /// As [`Self::map`], but on this thread alone unless the work `is_heavy`.
+    pub fn map_if<T: Send, R: Send>(
+        &self,
+        is_heavy: bool,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         let items: Vec<T> = items.into_iter().collect();
         let work = |item| self.check().and_then(|()| work(item));
-        if self.threads() == 1 || items.len() < 2 {
+        if !is_heavy || self.threads() == 1 || items.len() < 2 {
             return items.into_iter().map(work).collect();
         }
         items.into_par_iter().with_max_len(1).map(work).collect()

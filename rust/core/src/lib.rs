@@ -12,6 +12,7 @@ pub mod bits;
 pub mod column;
 pub mod count;
 pub mod covering;
+mod elementary;
 pub mod encode;
 pub mod engine;
 pub mod knn;

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::column::Codes;
+use crate::column::{Codes, Mask};
+use crate::simd::prefetch_beyond;
 
 #[inline(always)]
 fn compare<S: Simd, V: SimdBase<S>>(
@@ -30,15 +31,17 @@ fn compare_word<S: Simd, V: SimdBase<S>>(
     chunk: &[V::Element; 64],
     test: &impl Fn(V) -> V::Mask,
 ) -> u64 {
-    let mut word = 0;
-    for start in (0..64 / V::LEN).map(|index| index * V::LEN) {
-        word |= test(V::from_slice(simd, &chunk[start..start + V::LEN])).to_bitmask() << start;
+    let mut word = 0u64;
+    // A chain of rotations, because the compiler turns independent shifts into slow vector code.
+    for values in chunk.chunks_exact(V::LEN) {
+        word = (word | test(V::from_slice(simd, values)).to_bitmask()).rotate_right(V::LEN as u32);
     }
     word
 }
 
 #[inline(always)]
 fn numbers_between_with<S: Simd>(simd: S, values: &[f64], low: f64, high: f64, out: &mut [u64]) {
+    prefetch_beyond(simd, &values[..values.len().min(256)]);
     if low == f64::NEG_INFINITY {
         compare(
             simd,
@@ -61,6 +64,27 @@ fn numbers_between_with<S: Simd>(simd: S, values: &[f64], low: f64, high: f64, o
 /// Rows with `low <= x <= high`.
 pub fn numbers_between(values: &[f64], low: f64, high: f64, out: &mut [u64]) {
     vectorised!(simd => numbers_between_with(simd, values, low, high, out))
+}
+
+#[inline(always)]
+fn numbers_at_most_with<S: Simd>(simd: S, values: &[f64], cuts: &[f64], out: &mut [Mask]) {
+    for (word, chunk) in values.chunks(64).enumerate() {
+        prefetch_beyond(simd, chunk);
+        for (&cut, mask) in cuts.iter().zip(out.iter_mut()) {
+            compare(
+                simd,
+                chunk,
+                &mut mask[word..],
+                #[inline(always)]
+                |x: S::f64s| x.simd_le(cut),
+            );
+        }
+    }
+}
+
+/// For each cut, the rows with `x <= cut`. One pass, so that comparing overlaps with reading.
+pub fn numbers_at_most(values: &[f64], cuts: &[f64], out: &mut [Mask]) {
+    vectorised!(simd => numbers_at_most_with(simd, values, cuts, out))
 }
 
 #[inline(always)]

@@ -60,6 +60,12 @@ pub fn widen<T: Copy>(values: &[T], out: &mut [f64], convert: impl Fn(T) -> f64)
     })
 }
 
+/// [`prefetch_beyond`], for code that is not vectorised.
+#[inline]
+pub fn read_ahead<T>(values: &[T]) {
+    vectorised!(simd => prefetch_beyond(simd, values))
+}
+
 /// Whether [`extract_bits`] is one instruction.
 pub(crate) fn extracts_bits_fast() -> bool {
     matches!(level_name(), "avx2" | "avx512")
@@ -72,6 +78,26 @@ fearless_simd::kernel!(
         std::arch::x86_64::_pext_u64(word, mask)
     }
 );
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn prefetch(_token: Avx2, address: *const i8) {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address)
+    }
+);
+
+/// Asks for as much memory as `values` holds, a little further on, so that reading a column
+/// overlaps with the work on it.
+#[inline(always)]
+pub(crate) fn prefetch_beyond<S: Simd, T>(_simd: S, _values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = _simd.level().as_avx2() {
+        for line in _values.chunks(64 / size_of::<T>()) {
+            prefetch(token, line.as_ptr().wrapping_byte_add(4096).cast());
+        }
+    }
+}
 
 /// The bits of `word` under `mask`, packed towards bit zero.
 #[inline(always)]

@@ -97,6 +97,7 @@ fn extent_if_finite<S: Simd>(simd: S, values: &[f64]) -> Option<(f64, f64)> {
     let (mut low, mut high) = (f64x8::splat(simd, f64::MAX), f64x8::splat(simd, f64::MIN));
     let mut sum = f64x8::splat(simd, 0.0);
     for chunk in whole {
+        crate::simd::prefetch_beyond(simd, chunk);
         let x = f64x8::from_slice(simd, chunk);
         (low, high, sum) = (low.min(x), high.max(x), sum + x);
     }

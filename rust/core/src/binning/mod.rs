@@ -14,6 +14,7 @@ mod probe;
 mod profile;
 mod quantiles;
 mod rounding;
+mod single_cut;
 
 pub use probe::{Finding, Probe, run_probes};
 pub(crate) use profile::Cell;
@@ -58,6 +59,8 @@ pub struct Cuts {
     pub high: f64,
     /// The one value in each bin, if the column keeps a level for each value.
     pub values: Option<Vec<f64>>,
+    /// Rows by bin and class, as [`crate::count::count_classes`] gives them, if the search saw them.
+    pub counts: Option<Vec<u64>>,
 }
 
 /// The values on either side of a cut.
@@ -82,6 +85,10 @@ impl Binning {
     /// A column with at most this many distinct values keeps a level for each.
     pub fn max_values(&self) -> usize {
         if matches!(self.method, Method::Holte | Method::Mdlp) { 0 } else { self.bins }
+    }
+
+    fn seeks_single_cut(&self) -> bool {
+        self.method == Method::Optimal && self.bins == 2 && self.weights.len() == 2
     }
 
     fn step(
@@ -152,10 +159,12 @@ impl<'a> Search<'a> {
         let step = match few {
             Some(values) => Step::Gaps(values.windows(2).map(|pair| (pair[0], pair[1])).collect()),
             None if summary.low >= summary.high => Step::Gaps(Vec::new()),
-            None if binning.method != Method::Length && self.profile.is_unread() => {
-                Step::Open(vec![summary.low])
-            }
-            None => binning.step(engine, &mut self.profile, &mut self.holte)?,
+            None => match self.profile.unfinished() {
+                wanted if binning.method != Method::Length && !wanted.is_empty() => {
+                    Step::Open(wanted)
+                }
+                _ => binning.step(engine, &mut self.profile, &mut self.holte)?,
+            },
         };
         let cuts = match step {
             Step::Open(wanted) => return Ok(Some(self.profile.probe(wanted, binning))),
@@ -169,7 +178,14 @@ impl<'a> Search<'a> {
         let (low, high) = self.unit.outer_ends(summary.low, summary.high);
         // A level named after one value could not hold an infinity too.
         let values = few.filter(|_| summary.infinite == 0).cloned();
-        (self.cuts, self.profile) = (Some(Cuts { cuts, low, high, values }), Profile::default());
+        let saw_every_row = matches!(binning.method, Method::Optimal | Method::Mdlp)
+            && few.is_none()
+            && summary.low < summary.high
+            && summary.missing + summary.infinite == 0
+            && binning.weights.iter().all(|&weight| weight > 0.0);
+        let counts = saw_every_row.then(|| self.profile.count(&cuts, &binning.weights));
+        self.cuts = Some(Cuts { cuts, low, high, values, counts });
+        self.profile = Profile::default();
         Ok(None)
     }
 }

@@ -9,7 +9,10 @@ use crate::engine::{Engine, spans};
 use crate::locate::{Locator, Ruler};
 
 /// Positions within a slot have this many bits, and add up exactly to give its means.
-const FRACTION_BITS: u32 = 16;
+const FRACTION_BITS: u32 = 14;
+
+/// Rows scanned at once: so few that the next are fetched while these are counted.
+const STRIDE: usize = 256;
 
 /// A closed range of values, to be split into `slots` equal parts.
 #[derive(Serialize, Deserialize)]
@@ -23,15 +26,42 @@ impl Span {
     fn ruler(&self) -> Ruler {
         Ruler::new(self.low, self.high, (self.slots as usize) << FRACTION_BITS)
     }
+
+    /// The least value in a slot or after it; past the last slot, one above the span.
+    pub fn start_of(&self, slot: usize) -> f64 {
+        let (ruler, key) = (self.ruler(), |value: f64| flip(value.to_bits()) as i64);
+        let value = |key: i64| f64::from_bits(flip(key as u64));
+        let (mut low, mut high) = (key(self.low), key(self.high.next_up()));
+        while low < high {
+            let middle = low + (high.abs_diff(low) / 2) as i64;
+            if ((ruler.position(value(middle)) >> FRACTION_BITS) as usize) < slot {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        value(low) + 0.0
+    }
+}
+
+/// What a probe asks about its spans.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Detail {
+    /// A histogram by class.
+    Counts,
+    /// Also each slot's least and greatest values.
+    Extents,
+    /// Also each class's mean in each slot.
+    Means,
+    /// Each distinct value, in place of a histogram.
+    Values,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Probe {
     /// Sorted and disjoint.
     pub(super) spans: Vec<Span>,
-    /// Asks for each distinct value in the spans rather than a histogram.
-    pub(super) list_values: bool,
-    pub(super) find_means: bool,
+    pub(super) detail: Detail,
 }
 
 /// What a probe found in some rows. Findings merge exactly, in any order.
@@ -40,7 +70,7 @@ pub struct Finding {
     /// Each slot's least value and negated greatest, so that one operation updates both.
     extents: Vec<[f64; 2]>,
     /// By slot, then class.
-    counts: Vec<u32>,
+    pub(super) counts: Vec<u32>,
     fractions: Vec<u64>,
     /// Sortable value, class and rows.
     values: Vec<(u64, u16, u32)>,
@@ -53,15 +83,18 @@ fn flip(bits: u64) -> u64 {
 
 impl Finding {
     fn new(probe: &Probe, classes: usize) -> Self {
-        let slots = if probe.list_values {
+        let slots = if probe.detail == Detail::Values {
             0
         } else {
             probe.spans.iter().map(|span| span.slots as usize).sum()
         };
         Self {
-            extents: vec![[f64::INFINITY; 2]; slots],
+            extents: vec![
+                [f64::INFINITY; 2];
+                if probe.detail == Detail::Counts { 0 } else { slots }
+            ],
             counts: vec![0; slots * classes],
-            fractions: vec![0; if probe.find_means { slots * classes } else { 0 }],
+            fractions: vec![0; if probe.detail == Detail::Means { slots * classes } else { 0 }],
             values: Vec::new(),
         }
     }
@@ -100,7 +133,7 @@ impl Finding {
 
     /// Adds rows to the histogram. A position is a slot followed by a fraction.
     #[inline(always)]
-    fn tally<const MEANS: bool>(
+    fn tally<const EXTENTS: bool, const MEANS: bool>(
         &mut self,
         classes: usize,
         rows: impl Iterator<Item = (u64, f64, u16)>,
@@ -109,11 +142,14 @@ impl Finding {
             (&mut self.extents[..], &mut self.counts[..], &mut self.fractions[..]);
         for (position, value, class) in rows {
             let slot = (position >> FRACTION_BITS) as usize;
-            let ([low, negated_high], cell) = (extents[slot], slot * classes + class as usize);
-            extents[slot] = [
-                if low < value { low } else { value },
-                if negated_high < -value { negated_high } else { -value },
-            ];
+            let cell = slot * classes + class as usize;
+            if EXTENTS {
+                let [low, negated_high] = extents[slot];
+                extents[slot] = [
+                    if low < value { low } else { value },
+                    if negated_high < -value { negated_high } else { -value },
+                ];
+            }
             counts[cell] += 1;
             if MEANS {
                 fractions[cell] += position & ((1 << FRACTION_BITS) - 1);
@@ -121,11 +157,12 @@ impl Finding {
         }
     }
 
+    #[inline(always)]
     fn add(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
-        if self.fractions.is_empty() {
-            self.tally::<false>(classes, rows)
-        } else {
-            self.tally::<true>(classes, rows)
+        match (self.extents.is_empty(), self.fractions.is_empty()) {
+            (true, _) => self.tally::<false, false>(classes, rows),
+            (_, true) => self.tally::<true, false>(classes, rows),
+            _ => self.tally::<true, true>(classes, rows),
         }
     }
 
@@ -200,7 +237,7 @@ impl<'a> Scanner<'a> {
 
     fn scan(&self, values: &[f64], labels: Labels, finding: &mut Finding) {
         let spans = &self.probe.spans;
-        let (mut within, mut positions) = ([0; BLOCK / 64], [0; BLOCK]);
+        let (mut within, mut positions) = ([0; STRIDE / 64], [0; STRIDE]);
         crate::masks::numbers_between(
             values,
             spans[0].low,
@@ -208,7 +245,7 @@ impl<'a> Scanner<'a> {
             &mut within,
         );
         let inside = crate::bits::count(&within);
-        if spans.len() == 1 && !self.probe.list_values && inside > values.len() / 2 {
+        if spans.len() == 1 && self.probe.detail != Detail::Values && inside > values.len() / 2 {
             self.rulers[0].0.positions(values, &mut positions);
             let rows = positions
                 .iter()
@@ -230,7 +267,7 @@ impl<'a> Scanner<'a> {
             (spans[index].low <= value && (class as usize) < labels.classes)
                 .then_some((index, value, class))
         });
-        if self.probe.list_values {
+        if self.probe.detail == Detail::Values {
             finding
                 .values
                 .extend(rows.map(|(_, value, class)| (flip((value + 0.0).to_bits()), class, 1)));
@@ -248,18 +285,18 @@ impl<'a> Scanner<'a> {
         values: &[f64],
         within: &[u64],
         inside: usize,
-        rows: &mut [u32; BLOCK],
+        rows: &mut [u32; STRIDE],
     ) -> usize {
         let mut kept = 0;
-        let mut steps = [0; BLOCK];
+        let mut steps = [0; STRIDE];
         if inside > values.len() / 4 {
             self.sieve.positions(values, &mut steps);
         } else {
             crate::bits::for_each(within, |row| steps[row] = self.sieve.position(values[row]));
         }
         vectorised!(_ => crate::bits::for_each(within, #[inline(always)] |row| {
-            rows[kept % BLOCK] = row as u32;
-            kept += self.touched[steps[row % BLOCK] as usize] as usize;
+            rows[kept % STRIDE] = row as u32;
+            kept += self.touched[steps[row % STRIDE] as usize] as usize;
         }));
         kept
     }
@@ -287,11 +324,10 @@ pub fn run_probes(
         for block in spans(part.start..part.end.min(rows), BLOCK) {
             engine.check()?;
             for ((column, scanner), finding) in scanners.iter().zip(&mut findings) {
-                scanner.scan(
-                    column.read(block.start, &mut buffer[..block.len()]),
-                    labels.slice(block.clone()),
-                    finding,
-                );
+                let values = column.read(block.start, &mut buffer[..block.len()]);
+                for (values, rows) in values.chunks(STRIDE).zip(spans(block.clone(), STRIDE)) {
+                    scanner.scan(values, labels.slice(rows), finding);
+                }
             }
         }
         findings.iter_mut().for_each(Finding::sort_values);

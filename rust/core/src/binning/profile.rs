@@ -1,7 +1,7 @@
 //! What is known so far about a column: sorted buckets, with their rows of each class.
 
-use super::probe::{Finding, Probe, Span};
-use super::{Binning, Method};
+use super::probe::{Detail, Finding, Probe, Span};
+use super::{Binning, Method, single_cut};
 use crate::summary::Summary;
 
 /// The rows of one class in one bucket. Cells of a bucket are neighbours and share its range.
@@ -63,6 +63,8 @@ pub(super) struct Profile {
     pub low: f64,
     pub high: f64,
     pub rows: f64,
+    /// Whether closed buckets may be wider than their values.
+    is_loose: bool,
     passes: usize,
     /// The rows in the buckets that the last probe opened.
     last_opened: f64,
@@ -75,20 +77,44 @@ impl Profile {
     pub fn new(summary: &Summary) -> Self {
         let (low, high, rows) = (summary.low, summary.high, summary.finite as f64);
         let cells = vec![Cell { low, high, mass: rows, centre: 0.5, class: 0 }];
-        Self { cells, low, high, rows, passes: 0, last_opened: f64::INFINITY }
+        Self { cells, low, high, rows, is_loose: false, passes: 0, last_opened: f64::INFINITY }
     }
 
     pub fn of_values(cells: Vec<Cell>) -> Self {
         Self { cells, ..Self::default() }
     }
 
-    pub fn is_unread(&self) -> bool {
+    /// The buckets that must be opened before any method reads the profile.
+    pub fn unfinished(&self) -> Vec<f64> {
+        let cells = if self.is_unread() || self.is_loose { &self.cells[..] } else { &[] };
+        buckets(cells).filter(|bucket| bucket[0].is_closed()).map(|bucket| bucket[0].low).collect()
+    }
+
+    /// The rows of each class in each bin, and last none that is missing. No cut may divide a bucket.
+    pub fn count(&self, cuts: &[f64], weights: &[f64]) -> Vec<u64> {
+        let (mut table, mut bin) = (vec![0; (cuts.len() + 2) * weights.len()], 0);
+        for cell in &self.cells {
+            bin += cuts[bin..].iter().take_while(|&&cut| cut < cell.low).count();
+            let class = cell.class as usize;
+            table[bin * weights.len() + class] += (cell.mass / weights[class]).round() as u64;
+        }
+        table
+    }
+
+    fn is_unread(&self) -> bool {
         self.passes == 0
     }
 
     /// A probe that opens the buckets that start at the `wanted` values: into finer buckets
     /// while they are full, and into single values once they hold few rows.
     pub fn probe(&mut self, mut wanted: Vec<f64>, binning: &Binning) -> Probe {
+        if self.is_unread() && binning.seeks_single_cut() && self.rows > 4.0 * Self::SMALL {
+            let slots = (self.rows / 16.0).min((1 << 17) as f64) as u32;
+            return Probe {
+                spans: vec![Span { low: self.low, high: self.high, slots }],
+                detail: Detail::Counts,
+            };
+        }
         wanted.sort_unstable_by(f64::total_cmp);
         let is_wanted =
             |bucket: &&[Cell]| wanted.binary_search_by(|low| low.total_cmp(&bucket[0].low)).is_ok();
@@ -115,14 +141,12 @@ impl Profile {
             high: cell.high,
             slots: ((slots * count / rows) as u32).clamp(4, 1 << 15),
         };
-        Probe {
-            spans: opened.iter().map(span).collect(),
-            list_values: few || stalled || sweeping,
-            find_means: matches!(
-                binning.method,
-                Method::Clusters | Method::Naive | Method::Logreg | Method::InfoGain
-            ),
-        }
+        let detail = match binning.method {
+            _ if few || stalled || sweeping => Detail::Values,
+            Method::Clusters | Method::Naive | Method::Logreg | Method::InfoGain => Detail::Means,
+            _ => Detail::Extents,
+        };
+        Probe { spans: opened.iter().map(span).collect(), detail }
     }
 
     /// The rows that a method which visits every value may hold at once.
@@ -133,6 +157,11 @@ impl Profile {
     /// Replaces the buckets that a probe opened with what it found in them.
     pub fn refine(&mut self, probe: &Probe, finding: Finding, weights: &[f64]) {
         self.passes += 1;
+        self.is_loose = probe.detail == Detail::Counts;
+        if self.is_loose {
+            self.cells = single_cut::narrow(&probe.spans[0], &finding.counts, weights);
+            return;
+        }
         let mut found = finding.into_cells(probe, weights);
         let mut spans = probe.spans.iter().peekable();
         self.cells.retain(|cell| {

@@ -215,7 +215,6 @@ impl<'a> Grid<'a> {
         let columns = self.columns.iter().zip(&self.level_rows);
         let small =
             subsets.iter().map(|subset| subset.0).sum::<usize>() * self.columns.len() < 50_000;
-        self.engine.check()?;
-        if small { columns.map(count).collect() } else { self.engine.map(columns, count) }
+        self.engine.map_if(!small, columns, count)
     }
 }

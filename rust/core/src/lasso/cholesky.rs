@@ -27,27 +27,69 @@ fn dot<S: Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
         + left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum::<f64>()
 }
 
-/// Continues the forward substitution of each vector through `rows`, reading each row once.
-fn substitute(rows: &[Vec<f64>], vectors: &mut [Vec<f64>]) {
+/// Continues the forward substitution of a vector through `rows`.
+fn substitute(rows: &[Vec<f64>], vector: &mut [f64]) {
     vectorised!(simd => for row in rows {
         let place = row.len() - 1;
-        for vector in vectors.iter_mut() {
-            vector[place] = (vector[place] - dot(simd, &row[..place], &vector[..place])) / row[place];
-        }
+        vector[place] = (vector[place] - dot(simd, &row[..place], &vector[..place])) / row[place];
     })
+}
+
+/// The forward substitution of eight vectors, one in each lane, through `N` more rows.
+#[inline(always)]
+fn substitute_lanes<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[Vec<f64>; N],
+    lanes: &mut [[f64; 8]],
+) {
+    let first = rows[0].len() - 1;
+    let (mut rests, mut heads) = ([f64x8::splat(simd, 0.0); N], [&[][..]; N]);
+    for row in 0..N {
+        (rests[row], heads[row]) =
+            (f64x8::from_slice(simd, &lanes[first + row]), &rows[row][..first]);
+    }
+    for (place, known) in lanes[..first].iter().enumerate() {
+        let known = f64x8::from_slice(simd, known);
+        for row in 0..N {
+            rests[row] -= known * heads[row][place];
+        }
+    }
+    for (place, (row, mut rest)) in (first..).zip(rows.iter().zip(rests)) {
+        for (known, &factor) in lanes[first..place].iter().zip(&row[first..]) {
+            rest -= f64x8::from_slice(simd, known) * factor;
+        }
+        lanes[place] = (rest / row[place]).to_array();
+    }
 }
 
 impl Cholesky {
     /// The part of [`Self::append`] that threads can do side by side.
     pub fn prepare(&self, columns: &mut [Vec<f64>]) {
-        substitute(&self.rows, columns);
+        for columns in columns.chunks_mut(8) {
+            let mut lanes = vec![[0.0; 8]; self.rows.len()];
+            for (lane, column) in columns.iter().enumerate() {
+                lanes.iter_mut().zip(column).for_each(|(lanes, &value)| lanes[lane] = value);
+            }
+            let (whole, rest) = self.rows.as_chunks::<6>();
+            vectorised!(simd => {
+                for rows in whole {
+                    substitute_lanes(simd, rows, &mut lanes);
+                }
+                for row in rest {
+                    substitute_lanes(simd, std::array::from_ref(row), &mut lanes);
+                }
+            });
+            for (lane, column) in columns.iter_mut().enumerate() {
+                column.iter_mut().zip(&lanes).for_each(|(value, lanes)| *value = lanes[lane]);
+            }
+        }
     }
 
     /// Adds variables from their prepared columns of the matrix, each down to its diagonal.
     pub fn append(&mut self, columns: Vec<Vec<f64>>) {
         let known = self.rows.len();
         for mut row in columns {
-            substitute(&self.rows[known..], std::slice::from_mut(&mut row));
+            substitute(&self.rows[known..], &mut row);
             let place = self.rows.len();
             let explained = vectorised!(simd => dot(simd, &row[..place], &row[..place]));
             let floor = RIDGE * row[place] + 1e-30;
@@ -87,7 +129,7 @@ impl Cholesky {
     }
 
     pub fn solve(&self, mut vector: Vec<f64>) -> Vec<f64> {
-        substitute(&self.rows, std::slice::from_mut(&mut vector));
+        substitute(&self.rows, &mut vector);
         vectorised!(_ => for (place, row) in self.rows.iter().enumerate().rev() {
             let value = vector[place] / row[place];
             vector[..place].iter_mut().zip(row).for_each(|(entry, factor)| *entry -= factor * value);

@@ -90,15 +90,29 @@ impl Design {
 
     /// For each listed column, the sum of `values` over its rows.
     pub fn sums(&self, engine: &Engine, values: &[f64], columns: &[u32]) -> Result<Vec<f64>> {
+        // Picking a word out costs about as much as summing it.
+        if (self.rules.len() / 2 + 1..self.rules.len()).contains(&columns.len()) {
+            let all =
+                self.sums(engine, values, &(0..self.rules.len() as u32).collect::<Vec<_>>())?;
+            return Ok(columns.iter().map(|&column| all[column as usize]).collect());
+        }
+        let is_every = columns.iter().copied().eq(0..self.rules.len() as u32);
         // The split depends on the sizes alone, so that sums keep their order on any machine.
         let step = (40_000 / (columns.len() + 100)).max(self.panels.len().div_ceil(64)).max(1);
         let parts = engine.map(
             self.panels.chunks(step).zip(values.chunks(64 * step)).filter(|_| !columns.is_empty()),
             |(panels, values)| {
                 let (mut tables, mut sums) = (SubsetSums::new(), vec![0.0; columns.len()]);
+                let mut words = vec![0; columns.len()];
                 for (panel, values) in panels.iter().zip(values.chunks(64)) {
                     engine.check()?;
-                    tables.add_chosen_products(values, panel, columns, &mut sums);
+                    if !is_every {
+                        words
+                            .iter_mut()
+                            .zip(columns)
+                            .for_each(|(word, &at)| *word = panel[at as usize]);
+                    }
+                    tables.add_products(values, if is_every { panel } else { &words }, &mut sums);
                 }
                 Ok(sums)
             },

@@ -4,12 +4,14 @@
 //! Newton's method down, since gradients are always exact.
 
 use super::cholesky::Cholesky;
+use super::curvature::{Bends, Curvature};
 use super::design::Design;
 use super::panels::SubsetSums;
 use crate::engine::Engine;
 use crate::{Error, Result, bits};
 
 const MAX_ACTIVE: usize = 10_000;
+const MAX_LISTED: usize = 1 << 24;
 
 /// A weight of a column, or an intercept, in one output.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +33,7 @@ pub(super) struct Hessian<'a> {
     /// In the order of the factor, each with its slot.
     pub variables: Vec<(Variable, usize)>,
     slots: Vec<Slots>,
-    probabilities: Vec<Vec<f64>>,
+    curvature: Curvature<'a>,
     factor: Cholesky,
     /// The rows of all active variables together, which sets the cost of a refresh.
     incidences: usize,
@@ -45,7 +47,7 @@ impl<'a> Hessian<'a> {
             design,
             variables: Vec::new(),
             slots,
-            probabilities: probabilities.to_vec(),
+            curvature: Curvature::new(design, probabilities),
             factor: Cholesky::default(),
             incidences: 0,
         }
@@ -65,29 +67,18 @@ impl<'a> Hessian<'a> {
                 "the lasso passed its limit of {MAX_ACTIVE} nonzero weights; pass a larger lambd, or raise the support s"
             )));
         }
-        for batch in variables.chunks(64) {
-            let (known, mut covers) = (self.variables.len(), Vec::new());
-            for &variable in batch {
-                covers.push(self.cover(variable));
-                self.occupy(variable, &covers[covers.len() - 1]);
-            }
-            let heavy = self.refresh_cost() / self.variables.len() * batch.len() > 50_000;
-            let step = if heavy {
-                batch.len().div_ceil(self.engine.threads()).min(8)
-            } else {
-                batch.len()
-            };
-            let columns = self.engine.map(covers.chunks(step).enumerate(), |(task, covers)| {
-                let mut tables = SubsetSums::new();
-                let mut columns: Vec<_> = covers
-                    .iter()
-                    .zip(known + task * step..)
-                    .map(|(cover, place)| self.column(place, cover, &mut tables))
-                    .collect();
-                self.factor.prepare(&mut columns);
-                Ok(columns)
+        // A batch lists its rows once for each output.
+        let size = (MAX_LISTED / (self.design.rows * self.slots.len())).clamp(8, 128);
+        for batch in variables.chunks(size) {
+            let covers: Vec<_> = batch.iter().map(|&variable| self.cover(variable)).collect();
+            batch.iter().zip(&covers).for_each(|(&variable, cover)| self.occupy(variable, cover));
+            let is_heavy = self.refresh_cost() / self.variables.len() * batch.len() > 50_000;
+            let mut columns = self.last_columns(&covers, is_heavy)?;
+            self.engine.map_if(is_heavy, columns.chunks_mut(8), |columns| {
+                self.factor.prepare(columns);
+                Ok(())
             })?;
-            self.factor.append(columns.into_iter().flatten().collect());
+            self.factor.append(columns);
         }
         Ok(())
     }
@@ -104,28 +95,32 @@ impl<'a> Hessian<'a> {
         self.variables.push((variable, slot));
     }
 
-    /// The curvature between the variable at `place` and each one up to it.
-    fn column(&self, place: usize, cover: &[u64], tables: &mut SubsetSums) -> Vec<f64> {
-        let (own, rows) = (self.variables[place].0.output, bits::members(cover));
-        let sums_in = |(output, slots): (usize, &Slots)| {
-            let curvature = |&row: &u32| {
-                let (mine, theirs) = (
-                    self.probabilities[own][row as usize],
-                    self.probabilities[output][row as usize],
-                );
-                let curvature =
-                    if output == own { mine * (1.0 - mine) + 1e-10 } else { -mine * theirs };
-                (row, self.design.shares[row as usize] * curvature)
+    /// For each of the newest variables, its curvature with every variable up to it. One panel is
+    /// read for all of them at a time, so that it stays in cache.
+    fn last_columns(&self, covers: &[Vec<u64>], is_heavy: bool) -> Result<Vec<Vec<f64>>> {
+        let first = self.variables.len() - covers.len();
+        let bends = self.engine.map_if(
+            is_heavy,
+            covers.iter().zip(&self.variables[first..]),
+            |(cover, (variable, _))| Ok(self.curvature.over(cover, variable.output)),
+        )?;
+        let sums =
+            self.engine.map_if(is_heavy, self.slots.iter().enumerate(), |(output, slots)| {
+                self.engine.map_if(is_heavy, &slots.panels, |panel| {
+                    let mut tables = SubsetSums::new();
+                    let sum = |bends: &Vec<Bends>| {
+                        self.engine.check().map(|()| bends[output].sum_by_bit(panel, &mut tables))
+                    };
+                    bends.iter().map(sum).collect::<Result<Vec<_>>>()
+                })
+            })?;
+        let column = |place: usize| {
+            let entry = |&(variable, slot): &(Variable, usize)| {
+                sums[variable.output][slot / 64][place][slot % 64]
             };
-            let weighted: Vec<_> =
-                rows.iter().filter(|_| !slots.panels.is_empty()).map(curvature).collect();
-            slots.panels.iter().map(|panel| tables.sum_by_bit(panel, &weighted)).collect::<Vec<_>>()
+            self.variables[..=first + place].iter().map(entry).collect()
         };
-        let sums: Vec<_> = self.slots.iter().enumerate().map(sums_in).collect();
-        self.variables[..=place]
-            .iter()
-            .map(|(variable, slot)| sums[variable.output][slot / 64][slot % 64])
-            .collect()
+        Ok((0..covers.len()).map(column).collect())
     }
 
     pub fn remove(&mut self, place: usize) {
@@ -161,11 +156,7 @@ impl<'a> Hessian<'a> {
             }
             Ok(())
         };
-        if step == usize::MAX {
-            pieces.map(fill).collect::<Result<Vec<()>>>()
-        } else {
-            self.engine.map(pieces, fill)
-        }?;
+        self.engine.map_if(step < usize::MAX, pieces, fill)?;
         Ok(scores)
     }
 
@@ -176,7 +167,7 @@ impl<'a> Hessian<'a> {
     /// The cost of building the factor anew, in table lookups of one word.
     pub fn refresh_cost(&self) -> usize {
         let size = self.variables.len();
-        self.incidences * (self.panels() + 2 * self.slots.len())
-            + size * (size * size / 60 + 200 * self.panels() + self.design.rows / 16)
+        self.incidences * (self.panels() / self.curvature.speed() + 2 * self.slots.len())
+            + size * (size * size / 120 + 200 * self.panels() + self.design.rows / 16)
     }
 }

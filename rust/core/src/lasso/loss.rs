@@ -1,63 +1,8 @@
 //! The logistic and multinomial likelihoods.
-//!
-//! The exponential and logarithm are polynomials in plain arithmetic, which vectorise and give
-//! the same bits on every processor.
-
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::design::Design;
 use super::panels::sum;
-
-/// `e^x` for `x <= 0`, to a relative 1e-14.
-#[inline(always)]
-fn exp(x: f64) -> f64 {
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    const TERMS: [f64; 12] = {
-        let (mut terms, mut degree) = ([1.0; 12], 1);
-        while degree < 12 {
-            terms[degree] = terms[degree - 1] / degree as f64;
-            degree += 1;
-        }
-        terms
-    };
-    let x = if x > -700.0 { x } else { -700.0 };
-    let shifted = x * LOG2_E + ROUNDER;
-    let rest = x - (shifted - ROUNDER) * LN_2;
-    polynomial(&TERMS, rest) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
-}
-
-/// `ln x` for `x >= 1`, to 1e-15.
-#[inline(always)]
-fn ln(x: f64) -> f64 {
-    const TERMS: [f64; 10] = [
-        2.0,
-        2.0 / 3.0,
-        2.0 / 5.0,
-        2.0 / 7.0,
-        2.0 / 9.0,
-        2.0 / 11.0,
-        2.0 / 13.0,
-        2.0 / 15.0,
-        2.0 / 17.0,
-        2.0 / 19.0,
-    ];
-    const TWO_TO_52: f64 = (1u64 << 52) as f64;
-    let exponent = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> 52;
-    let mantissa = f64::from_bits(x.to_bits().wrapping_sub(exponent << 52));
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    (f64::from_bits(TWO_TO_52.to_bits() | exponent) - TWO_TO_52) * LN_2
-        + ratio * polynomial(&TERMS, ratio * ratio)
-}
-
-/// Horner's rule on the even and odd terms apart, which halves the chain of dependent steps.
-#[inline(always)]
-fn polynomial<const N: usize>(terms: &[f64; N], x: f64) -> f64 {
-    let (mut even, mut odd) = (terms[N - 2], terms[N - 1]);
-    for pair in (0..N / 2 - 1).rev() {
-        (even, odd) = (even * (x * x) + terms[2 * pair], odd * (x * x) + terms[2 * pair + 1]);
-    }
-    even + x * odd
-}
+use crate::elementary::{exp, ln};
 
 /// The model's state at some weights. Each vector of rows belongs to one *output*: the second
 /// class if there are two, and otherwise each class.
@@ -126,18 +71,4 @@ fn multinomial(scores: &mut [Vec<f64>], shares: &[f64], targets: &[Vec<f64>], lo
             scores.iter_mut().zip(&totals).for_each(|(score, inverse)| *score *= inverse);
         }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn polynomials_match_the_library() {
-        for step in 0..5000 {
-            let x = step as f64 * 0.0137;
-            assert!((exp(-x) / (-x).exp() - 1.0).abs() < 1e-13, "exp {x}");
-            assert!((ln(1.0 + x) - x.ln_1p()).abs() < 1e-14, "ln {x}");
-        }
-    }
 }

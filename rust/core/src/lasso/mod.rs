@@ -9,6 +9,7 @@
 //! Among rules that cover the same rows, the first takes the weight; rules come shortest first.
 
 mod cholesky;
+mod curvature;
 mod design;
 mod hessian;
 mod loss;

@@ -4,6 +4,58 @@
 //! A *panel* holds one word for each output, over the same 64 inputs. Sums always run in the same
 //! order, so results do not depend on threads or vector width.
 
+/// For each byte of a word and each half of that, the sums of every subset of its four values.
+type Nibbles = [[[f64; 16]; 2]; 8];
+
+/// Takes up to 64 values; absent ones count as zero.
+#[inline(always)]
+fn subset_sums(values: &[f64]) -> Nibbles {
+    let (mut padded, mut nibbles) = ([0.0; 64], [[[0.0; 16]; 2]; 8]);
+    padded[..values.len()].copy_from_slice(values);
+    for (table, &[a, b, c, d]) in nibbles.as_flattened_mut().iter_mut().zip(padded.as_chunks().0) {
+        for (sums, high) in table.as_chunks_mut().0.iter_mut().zip([0.0, c, d, c + d]) {
+            *sums = [0.0 + high, a + high, b + high, (a + b) + high];
+        }
+    }
+    nibbles
+}
+
+#[inline(always)]
+fn of_byte(nibbles: &Nibbles, byte: usize, bits: usize) -> f64 {
+    nibbles[byte][0][bits % 16] + nibbles[byte][1][bits / 16]
+}
+
+#[inline(always)]
+fn add_bytes(word: u64, lookup: impl Fn(usize, usize) -> f64) -> f64 {
+    let at = |byte: usize| lookup(byte, (word >> (8 * byte)) as u8 as usize);
+    ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7)))
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// The same sums in the same order, for eight words at once: a nibble's table fits two registers.
+    fn add_by_permutes(token: Avx512, nibbles: &Nibbles, words: &[u64], out: &mut [f64]) {
+        use fearless_simd::{f64x8, prelude::*, u64x8};
+        use std::arch::x86_64::_mm512_permutex2var_pd;
+        let (whole, rest) = out.as_chunks_mut::<8>();
+        for (totals, words) in whole.iter_mut().zip(words.as_chunks::<8>().0) {
+            let words = u64x8::from_slice(token, words);
+            let half = |byte: usize, half: usize| -> f64x8<_> {
+                let (low, high) = nibbles[byte][half].split_at(8);
+                let (low, high) = (f64x8::from_slice(token, low), f64x8::from_slice(token, high));
+                let bits = words >> (8 * byte + 4 * half) as u32;
+                _mm512_permutex2var_pd(low.into(), bits.into(), high.into()).simd_into(token)
+            };
+            let at = |byte: usize| half(byte, 0) + half(byte, 1);
+            let sums = ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7)));
+            (f64x8::from_slice(token, totals) + sums).store_slice(totals);
+        }
+        for (total, &word) in rest.iter_mut().zip(&words[8 * whole.len()..]) {
+            *total += add_bytes(word, |byte, bits| of_byte(nibbles, byte, bits));
+        }
+    }
+);
+
 pub(super) struct SubsetSums(Box<[[f64; 256]; 8]>);
 
 impl SubsetSums {
@@ -11,43 +63,28 @@ impl SubsetSums {
         Self(Box::new([[0.0; 256]; 8]))
     }
 
-    /// Tables up to 64 values; absent ones count as zero.
-    #[inline(always)]
-    fn load(&mut self, values: &[f64]) {
-        for (byte, table) in self.0.iter_mut().enumerate() {
-            for bit in 0..8 {
-                let value = values.get(8 * byte + bit).copied().unwrap_or(0.0);
-                let (without, with) = table.split_at_mut(1 << bit);
-                with.iter_mut().zip(without).for_each(|(with, without)| *with = *without + value);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn sum(&self, word: u64) -> f64 {
-        let at = |byte: usize| self.0[byte][(word >> (8 * byte)) as u8 as usize];
-        ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7)))
-    }
-
     /// Adds to each output the values that its word selects.
-    pub fn add_products(&mut self, values: &[f64], panel: &[u64], out: &mut [f64]) {
-        vectorised!(_ => self.load(values));
+    pub fn add_products(&mut self, values: &[f64], words: &[u64], out: &mut [f64]) {
+        let nibbles = vectorised!(_ => subset_sums(values));
+        #[cfg(target_arch = "x86_64")]
+        if let Some(token) = crate::simd::level().as_avx512() {
+            return add_by_permutes(token, &nibbles, words, out);
+        }
+        if out.len() < 64 {
+            for (total, &word) in out.iter_mut().zip(words) {
+                *total += add_bytes(word, |byte, bits| of_byte(&nibbles, byte, bits));
+            }
+            return;
+        }
+        vectorised!(_ => for (table, [low, high]) in self.0.iter_mut().zip(&nibbles) {
+            for (sums, high) in table.as_chunks_mut::<16>().0.iter_mut().zip(high) {
+                sums.iter_mut().zip(low).for_each(|(sum, low)| *sum = low + high);
+            }
+        });
         // Kept scalar: vector gathers are slower than these loads.
-        out.iter_mut().zip(panel).for_each(|(total, &word)| *total += self.sum(word));
-    }
-
-    /// As [`Self::add_products`], for the listed words alone.
-    pub fn add_chosen_products(
-        &mut self,
-        values: &[f64],
-        panel: &[u64],
-        chosen: &[u32],
-        out: &mut [f64],
-    ) {
-        vectorised!(_ => self.load(values));
-        out.iter_mut()
-            .zip(chosen)
-            .for_each(|(total, &index)| *total += self.sum(panel[index as usize]));
+        for (total, &word) in out.iter_mut().zip(words) {
+            *total += add_bytes(word, |byte, bits| self.0[byte][bits]);
+        }
     }
 
     /// The transposed product: for each of the 64 bits, the weights of the words that have it.

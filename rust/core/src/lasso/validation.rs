@@ -2,8 +2,8 @@
 
 use super::{Problem, Solution};
 use crate::bits::{self, Bitsets};
-use crate::column::{Labels, first_max};
-use crate::rules::softmax;
+use crate::column::{BLOCK, BLOCK_WORDS, Labels, first_max};
+use crate::rules::{Ballot, probabilities};
 
 /// Sums over the held-out rows, weighted by class.
 #[derive(Clone, Copy)]
@@ -32,20 +32,33 @@ impl<'a> Holdout<'a> {
     }
 
     pub fn score(&self, solution: &Solution) -> Score {
-        let (rows, width) = (self.classes.len(), solution.intercepts.len());
-        let items = Bitsets { words: &self.items, width: rows.div_ceil(64) };
-        let (mut scores, mut cover) = (solution.intercepts.repeat(rows), vec![0; items.width]);
-        for term in &solution.terms {
-            bits::fill_first(&mut cover, rows);
-            items.narrow(&mut cover, self.problem.rules.get(term.rule as usize));
-            bits::for_each(&cover, |row| scores[row * width + term.class as usize] += term.weight);
-        }
+        let items = Bitsets { words: &self.items, width: self.classes.len().div_ceil(64) };
+        let body = |rule: u32| self.problem.rules.get(rule as usize);
+        let votes =
+            solution.terms.iter().map(|term| (body(term.rule), term.class as usize, term.weight));
+        let (ballot, width) = (Ballot::new(votes, &solution.intercepts), solution.intercepts.len());
+        let mut scores = vec![[0.0; BLOCK]; width];
         let mut total = Score { errors: 0.0, loss: 0.0, converged: solution.converged };
-        for (scores, &class) in scores.chunks_mut(width).zip(&self.classes) {
-            let (class, weight) = (class as usize, self.problem.weights[class as usize]);
-            total.errors += if first_max(scores.iter()) == class { 0.0 } else { weight };
-            softmax(scores);
-            total.loss -= weight * scores[class].max(1e-15).ln();
+        for (classes, first) in self.classes.chunks(BLOCK).zip((0..).step_by(BLOCK_WORDS)) {
+            ballot.count(
+                classes.len(),
+                &mut scores,
+                #[inline(always)]
+                |body| {
+                    let mut rows = [u64::MAX; BLOCK_WORDS];
+                    for &item in body {
+                        bits::intersect(&mut rows, &items.get(item as usize)[first..]);
+                    }
+                    rows
+                },
+            );
+            let mut shares = vec![0.0; classes.len() * width];
+            probabilities(&mut scores, &mut shares);
+            for (shares, &class) in shares.chunks(width).zip(classes) {
+                let (class, weight) = (class as usize, self.problem.weights[class as usize]);
+                total.errors += if first_max(shares) == class { 0.0 } else { weight };
+                total.loss -= weight * shares[class].max(1e-15).ln();
+            }
         }
         total
     }

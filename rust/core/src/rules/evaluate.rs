@@ -3,25 +3,19 @@
 
 use std::ops::Range;
 
+use super::condition::ColumnTests;
+use super::votes::{Ballot, Scores};
 use super::{Bodies, Condition};
-use crate::column::{BLOCK, BLOCK_WORDS, Column, Labels};
-use crate::count::{Slotted, recode};
+use crate::column::{BLOCK, BLOCK_WORDS, Column, Labels, Mask};
+use crate::count::recode;
 use crate::engine::{Engine, spans};
 use crate::{Result, bits};
 
-type Mask = [u64; BLOCK_WORDS];
-
 pub struct Evaluator<'a> {
-    pub engine: &'a Engine,
-    pub columns: &'a [Column<'a>],
-    pub conditions: &'a [Condition],
-    pub rows: usize,
-}
-
-/// What a fired rule adds to one class's score.
-pub struct Vote {
-    pub class: usize,
-    pub weight: f64,
+    engine: &'a Engine,
+    /// Each run of conditions on one column, which is then read once.
+    tests: Vec<ColumnTests<'a>>,
+    rows: usize,
 }
 
 /// The conditions' bitsets over one block of rows.
@@ -40,104 +34,91 @@ impl Block {
     }
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        columns: &[Column<'a>],
+        conditions: &'a [Condition],
+        rows: usize,
+    ) -> Self {
+        let runs = conditions.chunk_by(|left, right| left.column == right.column);
+        let tests = runs.map(|run| ColumnTests::new(columns[run[0].column], run)).collect();
+        Self { engine, tests, rows }
+    }
+
     fn block(&self) -> Block {
+        let conditions = self.tests.iter().map(|tests| tests.slots.len()).sum();
         Block {
-            masks: vec![[0; BLOCK_WORDS]; self.conditions.len()],
+            masks: vec![[0; BLOCK_WORDS]; conditions],
             every_row: [0; BLOCK_WORDS],
             buffer: vec![0.0; self.rows.min(BLOCK)],
         }
     }
 
-    /// Tests every condition. A column is read once for each run of conditions on it.
     fn load(&self, block: &mut Block, rows: Range<usize>) {
         bits::fill_first(&mut block.every_row, rows.len());
-        let mut masks = block.masks.iter_mut();
-        for run in self.conditions.chunk_by(|left, right| left.column == right.column) {
-            let tests = run.iter().zip(masks.by_ref());
-            match self.columns[run[0].column] {
-                Column::Numbers(numbers) => {
-                    let values = numbers.read(rows.start, &mut block.buffer[..rows.len()]);
-                    tests.for_each(|(condition, mask)| condition.test_numbers(values, mask));
-                }
-                Column::Levels(levels) => tests.for_each(|(condition, mask)| {
-                    condition.test_levels(levels, rows.clone(), mask)
-                }),
-            }
+        let mut done = 0;
+        for tests in &self.tests {
+            tests.run(rows.clone(), &mut block.buffer[..rows.len()], &mut block.masks[done..]);
+            done += tests.slots.len();
         }
     }
 
     /// The first rule that fires on each row, or the number of rules if none does.
     pub fn first_fired(&self, bodies: Bodies, out: &mut [isize]) -> Result<()> {
-        if let Some((column, lookup)) = self.as_lookup(bodies) {
-            return recode(self.engine, &[column], &[&lookup], &mut [out]);
+        if let [tests] = &self.tests[..]
+            && bodies.iter().all(|body| body.len() == 1)
+        {
+            let column = std::slice::from_ref(&tests.column);
+            return recode(self.engine, column, &[&as_lookup(tests, bodies)], &mut [out]);
         }
-        self.engine.fill_rows(
-            out,
-            1,
-            || self.block(),
-            |block, rows, out| {
-                self.load(block, rows);
-                let mut open = block.every_row;
-                vectorised!(_ => for (rule, body) in bodies.iter().enumerate() {
+        // Rule numbers are kept as one bitset for each binary digit, so no row is visited alone.
+        let digits = (usize::BITS - bodies.rules().leading_zeros()) as usize;
+        let state = || (self.block(), vec![[0; BLOCK_WORDS]; digits]);
+        self.engine.fill_rows(out, 1, state, |(block, planes), rows, out| {
+            self.load(block, rows);
+            planes.fill([0; BLOCK_WORDS]);
+            let mut open = block.every_row;
+            vectorised!(_ => {
+                for (rule, body) in bodies.iter().chain([&[][..]]).enumerate() {
                     let mut fired = block.cover(body);
                     bits::intersect(&mut fired, &open);
                     bits::subtract(&mut open, &fired);
-                    bits::for_each(&fired, |row| out[row] = rule as isize);
-                });
-                bits::for_each(&open, |row| out[row] = bodies.rules() as isize);
-            },
-        )
+                    bits::for_each(&[rule as u64], #[inline(always)] |digit| {
+                        bits::unite(&mut planes[digit], &fired)
+                    });
+                }
+                for (word, out) in out.chunks_mut(64).enumerate() {
+                    let mut numbers = [0; 64];
+                    for plane in planes.iter().rev() {
+                        for (row, number) in numbers.iter_mut().enumerate() {
+                            *number = 2 * *number + (plane[word] >> row & 1) as isize;
+                        }
+                    }
+                    out.copy_from_slice(&numbers[..out.len()]);
+                }
+            })
+        })
     }
 
-    /// Rules that each make one test of the same column are a table from its slots to rules.
-    fn as_lookup(&self, bodies: Bodies) -> Option<(Slotted<'_>, Vec<isize>)> {
-        let ([column], true) = (self.columns, bodies.iter().all(|body| body.len() == 1)) else {
-            return None;
-        };
-        let edges = self
-            .conditions
-            .iter()
-            .flat_map(|condition| [condition.at_least.next_down(), condition.at_most]);
-        let mut cuts: Vec<f64> =
-            edges.filter(|edge| edge.is_finite()).map(|edge| edge + 0.0).collect();
-        cuts.sort_unstable_by(f64::total_cmp);
-        cuts.dedup();
-        let slotted = Slotted::new(*column, cuts);
-        let mut lookup = vec![bodies.rules() as isize; slotted.slots()];
-        for rule in (0..bodies.rules()).rev() {
-            let condition = &self.conditions[bodies.get(rule)[0] as usize];
-            condition.codes.iter().for_each(|&code| lookup[code as usize] = rule as isize);
-            if let Slotted::Bins(_, locator) = &slotted
-                && condition.at_least <= condition.at_most
-            {
-                lookup[locator.bin(condition.at_least)..=locator.bin(condition.at_most)]
-                    .fill(rule as isize);
-            }
-            if condition.missing {
-                lookup[slotted.slots() - 1] = rule as isize;
-            }
-        }
-        Some((slotted, lookup))
-    }
-
-    /// Sums each row's intercepts and votes, in rule order, and hands the scores to `finish`
-    /// with that row's `width` places in `out`.
+    /// Sums each class's intercept and votes, and hands the scores of a block to `finish`, with
+    /// `width` places in `out` for each row.
     pub fn combine_votes<T: Send>(
         &self,
-        (bodies, votes, intercepts): (Bodies, &[Vote], &[f64]),
+        ballot: &Ballot,
         (out, width): (&mut [T], usize),
-        finish: impl Fn(&mut [f64], &mut [T]) + Sync,
+        finish: impl Fn(&mut [Scores], &mut [T]) + Sync,
     ) -> Result<()> {
-        let classes = intercepts.len();
-        let state = || (self.block(), vec![0.0; self.rows.min(BLOCK) * classes]);
+        let state = || (self.block(), vec![[0.0; BLOCK]; ballot.classes()]);
         self.engine.fill_rows(out, width, state, |(block, scores), rows, out| {
-            self.load(block, rows);
-            scores.chunks_mut(classes).for_each(|row| row.copy_from_slice(intercepts));
-            vectorised!(_ => for (body, vote) in bodies.iter().zip(votes) {
-                bits::for_each(&block.cover(body), |row| scores[row * classes + vote.class] += vote.weight);
-            });
-            scores.chunks_mut(classes).zip(out.chunks_mut(width)).for_each(|(scores, out)| finish(scores, out));
+            self.load(block, rows.clone());
+            ballot.count(
+                rows.len(),
+                scores,
+                #[inline(always)]
+                |body| block.cover(body),
+            );
+            finish(scores, out);
         })
     }
 
@@ -214,12 +195,14 @@ impl Evaluator<'_> {
     }
 }
 
-/// Turns scores into probabilities, in place.
-pub fn softmax(scores: &mut [f64]) {
-    let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    scores
-        .iter_mut()
-        .for_each(|score| *score = if *score == top { 1.0 } else { (*score - top).exp() });
-    let total: f64 = scores.iter().sum();
-    scores.iter_mut().for_each(|score| *score /= total);
+/// Rules that each make one test of the same column are a table from its slots to rules.
+fn as_lookup(tests: &ColumnTests, bodies: Bodies) -> Vec<isize> {
+    let last = tests.column.slots() - 1;
+    let mut lookup = vec![bodies.rules() as isize; last + 1];
+    for rule in (0..bodies.rules()).rev() {
+        for run in &tests.slots[bodies.get(rule)[0] as usize] {
+            lookup[*run.start()..=last.min(*run.end())].fill(rule as isize);
+        }
+    }
+    lookup
 }

@@ -2,9 +2,11 @@
 
 mod condition;
 mod evaluate;
+mod votes;
 
 pub use condition::Condition;
-pub use evaluate::{Evaluator, Vote, softmax};
+pub use evaluate::Evaluator;
+pub use votes::{Ballot, Scores, best_classes, probabilities};
 
 /// The conditions of each rule: rule `r` holds where all of `items[starts[r]..starts[r + 1]]` do.
 #[derive(Clone, Copy)]
