@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 #: With automatic mining, a fold ends this many penalties after its held-out loss last fell.
 PATIENCE = 6
+#: The share of the held-out gain that is given up for a shorter model.
+SLACK = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,14 +171,7 @@ class RcarClassifier(Classifier[RcarFit]):
             errors = validation.mean(validation.errors)
             return int(np.argmax(errors <= errors.min() + 1e-12))
         losses = validation.mean(validation.losses)
-        import os
-
-        return int(
-            np.argmax(
-                losses
-                <= losses.min() + float(os.environ.get("SLACK", 0.02)) * (losses[0] - losses.min())
-            )
-        )
+        return int(np.argmax(losses <= losses.min() + SLACK * (losses[0] - losses.min())))
 
     def _warn_of_gaps(self, fit: RcarFit) -> None:
         classes = fit.schema.classes

@@ -12,11 +12,16 @@ use super::{Grid, Options, Rule, Test, test};
 use crate::statistics::{information, signed_chi_squared};
 use crate::{Result, bits};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
-const POLISHING_ROUNDS: usize = 2;
+/// A condition costs this many times the information needed to name it. Set by cross-validation
+/// on the tables of `benches/accuracy.py`.
+const PRICE: f64 = 1.4;
+/// On large tables a condition must explain this share of the class, which keeps lists short.
+const LEAST_SHARE: f64 = 0.001;
+/// A new rule is tried from the best test of this many columns.
+const STARTS: usize = 4;
+/// How many rules that do not pay are let in, as later ones may.
+const FAILURES: usize = 2;
+const POLISHING_ROUNDS: usize = 3;
 
 /// A rule with the rows that it covers.
 #[derive(Clone)]
@@ -33,7 +38,6 @@ struct Learner<'a> {
     histograms: Histograms,
     /// The cost of a condition on each column, in nats.
     costs: Vec<f64>,
-    starts: usize,
 }
 
 /// The rows that the other rules leave to one rule.
@@ -46,19 +50,12 @@ struct Opening {
 impl<'a> Learner<'a> {
     fn new(grower: Grower<'a>, rows: &'a [u64], complexity: f64) -> Result<Self> {
         let (whole, columns) = (grower.target.tally(rows), &grower.grid.columns);
-        // On large tables a condition must explain a share of the class, which keeps lists short.
-        let floor = knob("FLOOR", 0.001) * information([whole.hits, whole.misses()]);
+        let floor = LEAST_SHARE * information([whole.hits, whole.misses()]);
         let cost = |column: &super::GridColumn| {
-            let choices = if column.ordered {
-                2.0 * (column.levels as f64).powf(knob("NUM", 1.0))
-            } else {
-                column.levels as f64
-            };
-            complexity
-                * floor.max(
-                    knob("THETA", 0.5) * (columns.len() as f64 * choices).max(2.0).ln()
-                        + knob("BASE", 0.0),
-                )
+            // Neighbouring thresholds are nearly one test, so they count as few choices.
+            let levels = column.levels as f64;
+            let choices = if column.ordered { 2.0 * levels.sqrt().sqrt() } else { levels };
+            complexity * floor.max(PRICE * (columns.len() as f64 * choices).max(2.0).ln())
         };
         Ok(Self {
             costs: columns.iter().map(cost).collect(),
@@ -66,7 +63,6 @@ impl<'a> Learner<'a> {
             whole,
             rows,
             grower,
-            starts: knob("STARTS", 1.0) as usize,
         })
     }
 
@@ -110,19 +106,13 @@ impl<'a> Learner<'a> {
     /// New rules, grown while each test is better than chance, from the best few first columns.
     fn grow(&self, opening: &Opening) -> Result<Vec<Vec<Test>>> {
         let (grower, whole) = (&self.grower, self.whole - opening.taken);
-        let sig = knob("SIG", 1.0);
         let is_real = |_: &[Test], _: &Histograms, whole: Tally, best: &Candidate| {
             let evidence =
                 signed_chi_squared((best.tally.hits, best.tally.mass), (whole.hits, whole.mass));
-            evidence
-                > if whole.hits <= whole.misses() {
-                    0.0
-                } else {
-                    2.0 * sig * self.costs[best.column]
-                }
+            evidence > if whole.hits <= whole.misses() { 0.0 } else { self.costs[best.column] }
         };
         let (mut grown, mut used) = (Vec::new(), Vec::new());
-        for _ in 0..self.starts {
+        for _ in 0..STARTS {
             let merit = |candidate: &Candidate| {
                 if used.contains(&candidate.column) {
                     f64::NEG_INFINITY
@@ -186,7 +176,7 @@ impl<'a> Learner<'a> {
             .map(|(length, tests)| (tests, length))
     }
 
-    /// Adds rules. A few that do not pay are let in, as later ones may; polishing removes them.
+    /// Adds rules until too many fail to pay; polishing removes those.
     fn cover(&self, drafts: &mut Vec<Draft>, room: usize) -> Result<()> {
         let (mut opening, mut failures) = (self.opening(drafts.iter())?, 0);
         while drafts.len() < room {
@@ -194,7 +184,7 @@ impl<'a> Learner<'a> {
                 break;
             };
             failures += (length >= self.mistakes(opening.taken, Tally::default())) as usize;
-            if length.is_infinite() || failures as f64 > knob("FAIL", 2.0) {
+            if length.is_infinite() || failures > FAILURES {
                 break;
             }
             drafts.push(self.draft(tests));
@@ -229,7 +219,7 @@ impl<'a> Learner<'a> {
 
     fn learn(&self, room: usize) -> Result<Vec<Draft>> {
         let mut drafts: Vec<Draft> = Vec::new();
-        for _ in 0..knob("ROUNDS", POLISHING_ROUNDS as f64) as usize {
+        for _ in 0..POLISHING_ROUNDS {
             let before: Vec<Vec<Test>> = drafts.iter().map(|draft| draft.tests.clone()).collect();
             self.cover(&mut drafts, room)?;
             self.polish(&mut drafts, true)?;
