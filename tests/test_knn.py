@@ -79,14 +79,27 @@ def test_votes_match_the_reference_in_any_dimension(n_jobs, frame, k):
 def test_a_deep_tree_finds_the_true_neighbours(n_jobs):
     rng = np.random.default_rng(0)
     X = np.exp(2 * rng.normal(size=(9_000, 3)))
-    y, new = (
-        rng.integers(0, 3, len(X)),
-        np.vstack([np.exp(3 * rng.normal(size=(60, 3))), [[1e30, 0, 0]]]),
-    )
+    y = rng.integers(0, 3, len(X))
+    new = np.vstack([np.exp(3 * rng.normal(size=(60, 3))), [[1e30, 0, 0]]])
     model = pf.KnnVarClassifier([7], scaling=0, force=[0, 1, 2], n_jobs=n_jobs).fit(X, y)
     assert model.predict(new).tolist() == [
         reference.vote(((X - row) ** 2).sum(axis=1), y, 7)[0] for row in new
     ]
+
+
+@pytest.mark.parametrize(("columns", "decimals", "k"), [(30, 9, 5), (24, 0, 9), (12, 1, 150)])
+def test_scans_of_many_dimensions_find_the_true_neighbours(n_jobs, columns, decimals, k):
+    rng = np.random.default_rng(columns)
+    X = pd.DataFrame(1e6 + rng.normal(size=(701, columns)).round(decimals)).add_prefix("x")
+    X["level"] = rng.choice(list("abc"), len(X))
+    X = pd.concat([X, X[: 40 * (decimals == 1)]], ignore_index=True)
+    y = rng.integers(0, 3, len(X))
+    model = pf.KnnVarClassifier([k], scaling=0, backward=True, max_steps=0, n_jobs=n_jobs).fit(X, y)
+    distances = sum(reference.squares(column, column, 1) for column in columns_of(X))
+    expected = reference.left_out(distances, y, k)
+    np.testing.assert_array_equal(model.loo_predictions_, expected)
+    assert round(model.rate_ * len(y)) == (expected != y).sum()
+    assert model.predict(X).tolist() == [reference.vote(row, y, k)[0] for row in distances]
 
 
 @pytest.mark.parametrize("backward", [False, True])
@@ -157,10 +170,8 @@ def test_an_infinity_names_its_column():
 
 def test_gaps_take_the_median():
     frame = pf.datasets.breastcancer()
-    model, filled = (
-        pf.KnnVarClassifier().fit(frame, "Class"),
-        frame.fillna(frame["Bare Nuclei"].median()),
-    )
+    model = pf.KnnVarClassifier().fit(frame, "Class")
+    filled = frame.fillna(frame["Bare Nuclei"].median())
     assert outcome(model) == outcome(pf.KnnVarClassifier().fit(filled, "Class"))
     np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(filled))
     assert "median: Bare Nuclei (16)" in model.summary()

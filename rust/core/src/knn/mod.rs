@@ -7,7 +7,9 @@
 
 mod cloud;
 mod finder;
+mod near;
 mod predict;
+mod scan;
 mod score;
 mod search;
 mod tree;

@@ -1,13 +1,19 @@
 //! The votes on new rows, and on training rows that leave themselves out.
 
+use fearless_simd::Simd;
+
 use super::Variable;
 use super::cloud::Cloud;
 use super::finder::Finder;
-use super::tree::{Near, WIDTH};
+use super::near::Near;
+use super::scan::GROUP;
+use super::tree::WIDTH;
 use super::vote::Ballot;
 use crate::Result;
 use crate::column::Labels;
 use crate::engine::{Engine, spans};
+
+const BATCH: usize = 512;
 
 /// The training rows in the space of the chosen variables, ready for queries.
 pub struct Index {
@@ -103,23 +109,14 @@ impl Index {
         read: impl Fn(u32, u32, &mut [f64]) + Sync,
         (k, max_voters): (usize, usize),
     ) -> Result<Votes> {
-        let (cloud, batches) = (&self.cloud, queries.chunks(256));
         engine.plan(queries.len());
-        let parts = engine.map(batches, |batch| {
-            let (mut finder, mut ballot) = (Finder::new(cloud, k + batch[0].2.is_some() as usize), Ballot::new(&self.worth));
-            let (mut query, mut last, mut votes) = (vec![0.0; cloud.sources.len()], Vec::new(), Votes::default());
-            vectorised!(simd => for &(row, home, class) in batch {
-                read(row, home, &mut query);
-                if query != last || class.is_some() {
-                    finder.find(simd, &query, home as usize);
-                    last.clone_from(&query);
-                }
-                ballot.count((cloud, &finder.points, &finder.distances), class.map(|class| (home, class)), &[k], |_, winner| votes.winners.push(winner));
-                votes.counts.extend_from_slice(&ballot.counts);
-                if max_voters > 0 {
-                    votes.voters.push(self.voters(&query, &finder.points[..ballot.voters], max_voters));
-                }
-            });
+        let parts = engine.map(queries.chunks(BATCH), |batch| {
+            let dimensions = self.cloud.sources.len();
+            let mut places = vec![0.0; batch.len() * dimensions];
+            for (&(row, home, _), place) in batch.iter().zip(places.chunks_mut(dimensions)) {
+                read(row, home, place);
+            }
+            let votes = vectorised!(simd => self.answer_batch(simd, engine, batch, &places, (k, max_voters)))?;
             engine.advance(batch.len());
             Ok(votes)
         })?;
@@ -129,7 +126,7 @@ impl Index {
             counts: vec![0; queries.len() * self.classes],
             voters,
         };
-        for (batch, part) in queries.chunks(256).zip(parts) {
+        for (batch, part) in queries.chunks(BATCH).zip(parts) {
             let mut voters = part.voters.into_iter();
             for ((&(row, ..), winner), counts) in
                 batch.iter().zip(part.winners).zip(part.counts.chunks(self.classes))
@@ -142,6 +139,47 @@ impl Index {
             }
         }
         Ok(all)
+    }
+
+    /// `places` holds the coordinates of the queries, one after another.
+    #[inline(always)]
+    fn answer_batch<S: Simd>(
+        &self,
+        simd: S,
+        engine: &Engine,
+        batch: &[Query],
+        places: &[f64],
+        (k, max_voters): (usize, usize),
+    ) -> Result<Votes> {
+        let (cloud, dimensions) = (&self.cloud, self.cloud.sources.len());
+        let mut finder = Finder::new(cloud, k + batch[0].2.is_some() as usize);
+        let mut ballot = Ballot::new(&self.worth);
+        let mut votes = Votes::default();
+        let mut last: &[f64] = &[];
+        for (group, places) in batch.chunks(GROUP).zip(places.chunks(GROUP * dimensions)) {
+            engine.check()?;
+            finder.look_ahead(simd, places.chunks(dimensions));
+            for (slot, (&(_, home, class), query)) in
+                group.iter().zip(places.chunks(dimensions)).enumerate()
+            {
+                if query != last {
+                    finder.find(simd, query, slot, home as usize);
+                    last = query;
+                }
+                let own = class.map(|class| (home, class));
+                let neighbours = (cloud, &finder.points[..], &finder.distances[..]);
+                ballot.count(neighbours, own, &[k], |_, winner| votes.winners.push(winner));
+                votes.counts.extend_from_slice(&ballot.counts);
+                if max_voters > 0 {
+                    votes.voters.push(self.voters(
+                        query,
+                        &finder.points[..ballot.voters],
+                        max_voters,
+                    ));
+                }
+            }
+        }
+        Ok(votes)
     }
 
     fn voters(&self, query: &[f64], points: &[u32], limit: usize) -> Vec<(u32, f64)> {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Variable;
 use super::cloud::Cloud;
 use super::finder::Finder;
+use super::scan::GROUP;
 use super::vote::{Ballot, duel};
 use crate::Result;
 use crate::column::Labels;
@@ -118,7 +119,8 @@ impl Scorer<'_> {
             set.iter().map(|&column| (&self.variables[column], weights[column])).unzip();
         let cloud = Cloud::new(self.engine, &variables, &weights, self.labels)?;
         let order = hardest_first(&cloud, grades);
-        let batches: Vec<&[u32]> = order.chunks((order.len() / 64).clamp(16, 256)).collect();
+        let batches: Vec<&[u32]> =
+            order.chunks((order.len() / 64).clamp(16, 256).next_multiple_of(GROUP)).collect();
         let (most, totals) = (self.ks[self.ks.len() - 1], Mutex::new((vec![0; self.ks.len()], 0)));
         let worker = || {
             let (finder, classes) = (Finder::new(&cloud, most + 1), self.labels.classes);
@@ -131,9 +133,12 @@ impl Scorer<'_> {
             }
         };
         let workers = self.engine.in_order(batches.len(), worker, |worker, batch| {
-            vectorised!(simd => for &point in batches[batch] {
-                worker.finder.find(simd, cloud.point(point as usize), point as usize);
-                self.judge(&cloud, point, worker);
+            vectorised!(simd => for group in batches[batch].chunks(GROUP) {
+                worker.finder.look_ahead(simd, group.iter().map(|&point| cloud.point(point as usize)));
+                for (slot, &point) in group.iter().enumerate() {
+                    worker.finder.find(simd, cloud.point(point as usize), slot, point as usize);
+                    self.judge(&cloud, point, worker);
+                }
             });
             let (errors, done) = &mut *lock(&totals);
             errors.iter_mut().zip(self.ks).for_each(|(errors, &k)| *errors += worker.wrong[k - 1]);

@@ -1,79 +1,27 @@
 //! A wide kd-tree of 32-bit points, which finds every point within a radius.
 //!
 //! Points are ordered by median splits. Sixteen points make a leaf and sixteen boxes a parent, all
-//! stored axis by axis, so that one vector operation tests many. In many dimensions few boxes are
-//! ruled out, and a search becomes a blocked scan.
+//! stored axis by axis, so that one vector operation tests many.
 
 use fearless_simd::prelude::*;
 
+use super::near::Near;
 use crate::Result;
 use crate::engine::Engine;
 
 pub(super) const WIDTH: usize = 16;
-type Lanes = [f32; WIDTH];
+pub(super) type Lanes = [f32; WIDTH];
 
 pub(super) struct Tree {
-    dimensions: usize,
+    pub dimensions: usize,
     /// Axes from this one on are categorical, and add at most `cap` each.
-    numeric: usize,
-    cap: f32,
-    points: usize,
+    pub numeric: usize,
+    pub cap: f32,
+    pub points: usize,
     /// By leaf, then axis.
     leaves: Vec<Lanes>,
     /// From the leaves' boxes up. By parent, then axis: the children's lows and highs.
     levels: Vec<Vec<[Lanes; 2]>>,
-}
-
-/// Things near a query, with their squared distances. The buffers only grow.
-#[derive(Default)]
-pub(super) struct Near {
-    pub distances: Vec<u32>,
-    pub numbers: Vec<u32>,
-    pub count: usize,
-}
-
-impl Near {
-    #[inline(always)]
-    pub fn reserve(&mut self, more: usize) {
-        if self.numbers.len() < self.count + more {
-            self.numbers.resize(2 * (self.count + more), 0);
-            self.distances.resize(2 * (self.count + more), 0);
-        }
-    }
-
-    /// Appends the lanes within `bound` among the first `end` things; lane 0 is thing `first`.
-    #[inline(always)]
-    fn keep<S: Simd>(
-        &mut self,
-        simd: S,
-        distances: S::f32s,
-        (first, end): (usize, usize),
-        bound: f32,
-    ) {
-        let numbers = S::u32s::from_fn(simd, |lane| lane as u32) + first as u32;
-        let within = distances.simd_le(bound) & numbers.simd_lt(end as u32);
-        let slots = self.count..self.count + S::u32s::LEN;
-        distances.to_bits().compress(within).store_slice(&mut self.distances[slots.clone()]);
-        numbers.compress(within).store_slice(&mut self.numbers[slots]);
-        self.count += within.to_bitmask().count_ones() as usize;
-    }
-
-    /// The `rank`-th smallest distance, counted from 1.
-    pub fn smallest(&self, rank: usize, scratch: &mut Vec<u32>) -> f32 {
-        scratch.clear();
-        scratch.extend_from_slice(&self.distances[..self.count]);
-        f32::from_bits(*scratch.select_nth_unstable(rank - 1).1)
-    }
-
-    pub fn retain_within(&mut self, bound: f32) {
-        let mut kept = 0;
-        for place in 0..self.count {
-            (self.distances[kept], self.numbers[kept]) =
-                (self.distances[place], self.numbers[place]);
-            kept += (self.distances[kept] <= bound.to_bits()) as usize;
-        }
-        self.count = kept;
-    }
 }
 
 /// Orders `entries`, each a sort key above a point's number, by splitting on the widest axis.
@@ -181,6 +129,12 @@ impl Tree {
         self.points.div_ceil(WIDTH)
     }
 
+    /// The coordinates of a leaf's points, by axis.
+    #[inline(always)]
+    pub fn leaf(&self, leaf: usize) -> &[Lanes] {
+        &self.leaves[leaf * self.dimensions..][..self.dimensions]
+    }
+
     /// Sums the squares of `gap(axis data, query coordinate, first lane)` over the axes, for all
     /// sixteen lanes, and keeps those within `bound`.
     #[inline(always)]
@@ -258,10 +212,9 @@ impl Tree {
         bound: f32,
         near: &mut Near,
     ) {
-        let axes = &self.leaves[leaf * self.dimensions..][..self.dimensions];
         self.test(
             simd,
-            (axes, query),
+            (self.leaf(leaf), query),
             #[inline(always)]
             |values, x, lanes| S::f32s::from_slice(simd, &values[lanes]) - x,
             ((leaf * WIDTH, self.points), bound),

@@ -2,15 +2,18 @@
 //!
 //! On a line, a window widens from the query. Otherwise the tree is asked for a radius a little
 //! over that of the last query, which lay nearby, and asked again if that proves too small.
+//! Once the tree has shown that it rules out too little, queries are scanned in groups instead.
+
+mod order;
 
 use fearless_simd::prelude::*;
 
 use super::TIE;
 use super::cloud::Cloud;
-use super::tree::{Near, Tree, WIDTH};
-
-/// Up to this many candidates are sorted by counting, with their place in the key's low bits.
-const SHORT: usize = 128;
+use super::near::Near;
+use super::scan::{GROUP, Scan};
+use super::tree::{Tree, WIDTH};
+use order::SHORT;
 
 pub(super) struct Finder<'a> {
     cloud: &'a Cloud,
@@ -29,14 +32,17 @@ pub(super) struct Finder<'a> {
     allowance: f32,
     boxes: [Near; 2],
     near: Near,
-    scratch: Vec<u32>,
+    /// The queries put to the tree so far, and the leaves that they read.
+    asked: usize,
+    leaves_read: usize,
+    scan: Option<Scan>,
     exact: Vec<(f64, u32)>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(cloud: &'a Cloud, rows: usize) -> Self {
         let dimensions = cloud.sources.len();
-        let (points, distances, boxes, near, scratch, exact) = Default::default();
+        let (points, distances, boxes, near, exact) = Default::default();
         let relative_error = (dimensions + 16) as f32 * f32::EPSILON;
         let allowance = (1.0 + 3.2 / (rows as f32).sqrt()).powf(2.0 / dimensions.min(7) as f32);
         Self {
@@ -51,18 +57,38 @@ impl<'a> Finder<'a> {
             allowance,
             boxes,
             near,
-            scratch,
+            asked: 0,
+            leaves_read: 0,
+            scan: None,
             exact,
         }
     }
 
-    /// `home` is a point near the query; on a line, the first point not below it.
+    /// Announces the next queries, at most [`GROUP`] of them.
     #[inline(always)]
-    pub fn find<S: Simd>(&mut self, simd: S, query: &[f64], home: usize) {
+    pub fn look_ahead<'q, S: Simd>(&mut self, simd: S, queries: impl Iterator<Item = &'q [f64]>) {
+        let Some(tree) = &self.cloud.tree else { return };
+        // Both costs are in cycles, roughly.
+        let tree_cost = self.leaves_read * (2 * tree.dimensions + 12);
+        let scan_cost = self.asked * (tree.leaves() * (tree.dimensions * 2 / 3 + 4) + 200);
+        if self.asked >= GROUP && tree_cost > scan_cost {
+            let scan = self.scan.get_or_insert_default();
+            for (slot, query) in queries.enumerate() {
+                self.cloud.coarsen(query, &mut self.coarse);
+                scan.set_query(slot, &self.coarse);
+            }
+            scan.measure(simd, tree);
+        }
+    }
+
+    /// `slot` is the query's place among those announced. `home` is a point near it; on a line,
+    /// the first point not below it.
+    #[inline(always)]
+    pub fn find<S: Simd>(&mut self, simd: S, query: &[f64], slot: usize, home: usize) {
         self.points.clear();
         self.distances.clear();
         match &self.cloud.tree {
-            Some(tree) => self.find_in_tree(simd, tree, query, home),
+            Some(tree) => self.find_in_space(simd, tree, query, slot, home),
             None => self.find_on_line(query[0], home),
         }
     }
@@ -106,7 +132,14 @@ impl<'a> Finder<'a> {
     }
 
     #[inline(always)]
-    fn find_in_tree<S: Simd>(&mut self, simd: S, tree: &Tree, query: &[f64], home: usize) {
+    fn find_in_space<S: Simd>(
+        &mut self,
+        simd: S,
+        tree: &Tree,
+        query: &[f64],
+        slot: usize,
+        home: usize,
+    ) {
         self.cloud.coarsen(query, &mut self.coarse);
         let norm = self.coarse.iter().map(|x| x * x).sum::<f32>().sqrt();
         self.absolute_error = 2.0 * f32::EPSILON * norm + 1e-18;
@@ -119,6 +152,20 @@ impl<'a> Finder<'a> {
             self.order_exactly(query);
             return;
         }
+        if let Some(mut scan) = self.scan.take() {
+            scan.sample(simd, tree, slot, 2 * self.rows, &mut self.near);
+            let bound = self.enough_points().unwrap_or(f32::INFINITY);
+            scan.collect(simd, tree, slot, bound, &mut self.near);
+            self.scan = Some(scan);
+            self.order_coarsely(simd, query).or_else(|| self.order_exactly(query));
+        } else {
+            self.find_in_tree(simd, tree, query, home);
+        }
+    }
+
+    #[inline(always)]
+    fn find_in_tree<S: Simd>(&mut self, simd: S, tree: &Tree, query: &[f64], home: usize) {
+        self.asked += 1;
         let (mut bound, mut misses) =
             (self.widen(self.usual * self.allowance), if self.usual == 0.0 { 2 } else { 0 });
         loop {
@@ -126,7 +173,8 @@ impl<'a> Finder<'a> {
                 bound = self.sure_bound(simd, tree, home);
             }
             bound = self.collect(simd, tree, bound);
-            let Some(needed) = self.order_coarsely(simd).or_else(|| self.order_exactly(query))
+            let Some(needed) =
+                self.order_coarsely(simd, query).or_else(|| self.order_exactly(query))
             else {
                 let shortfall = (1.5 * self.rows as f32 / (self.near.count + 1) as f32).max(1.5);
                 (bound, misses) =
@@ -161,9 +209,12 @@ impl<'a> Finder<'a> {
     }
 
     /// A bound that the nearest of the candidates prove sufficient.
-    fn enough_points(&mut self) -> Option<f32> {
-        let last = (self.near.count >= self.rows)
-            .then(|| self.near.smallest(self.rows, &mut self.scratch))?;
+    #[inline(always)]
+    fn enough_points(&self) -> Option<f32> {
+        if self.near.count < self.rows {
+            return None;
+        }
+        let last = self.near.bound_for(self.rows);
         Some(self.widen(self.widen(self.widen(last))))
     }
 
@@ -178,6 +229,7 @@ impl<'a> Finder<'a> {
             if self.boxes[0].distances[place] > bound.to_bits() {
                 continue;
             }
+            self.leaves_read += 1;
             tree.scan_leaf(
                 simd,
                 &self.coarse,
@@ -194,97 +246,4 @@ impl<'a> Finder<'a> {
         }
         bound
     }
-
-    /// Orders the candidates by their coarse distances, if those are so far apart that the exact
-    /// order must be the same and has no tie. Returns the squared radius that was needed.
-    #[inline(always)]
-    fn order_coarsely<S: Simd>(&mut self, simd: S) -> Option<f32> {
-        const PLACE: u32 = SHORT as u32 - 1;
-        let count = self.near.count;
-        if !(self.rows..=SHORT).contains(&count) || self.cloud.points() < self.cloud.rows.len() {
-            return None;
-        }
-        let mut keys = [i32::MAX; SHORT + WIDTH];
-        for ((key, distance), place) in keys.iter_mut().zip(&self.near.distances[..count]).zip(0..)
-        {
-            *key = (distance & !PLACE | place) as i32;
-        }
-        let sorted = sort_by_counting(simd, &keys, count);
-        // A key understates its distance by up to 2^-16.
-        let (growth, margin) =
-            (1.0 + self.relative_error + 128.0 * f32::EPSILON, 2.0 * self.absolute_error);
-        let mut radii = [f32::INFINITY; SHORT + WIDTH];
-        let known = count.min(self.rows + 1);
-        for (radius, &key) in radii.iter_mut().zip(&sorted[..known.next_multiple_of(8)]) {
-            *radius = f32::from_bits(key as u32 & !PLACE).sqrt();
-        }
-        radii[known] = f32::INFINITY;
-        let mut apart = true;
-        for (near, far) in radii[..self.rows].iter().zip(&radii[1..]) {
-            apart &= near * growth + margin < *far;
-        }
-        if !apart {
-            return None;
-        }
-        self.points.extend(
-            sorted[..self.rows].iter().map(|&key| self.near.numbers[(key as u32 & PLACE) as usize]),
-        );
-        Some(f32::from_bits(sorted[self.rows - 1] as u32 | PLACE))
-    }
-
-    /// Orders the candidates by exact distance. Returns the coarse squared radius that was
-    /// needed, or `None` if they hold too few rows.
-    fn order_exactly(&mut self, query: &[f64]) -> Option<f32> {
-        let (cloud, candidates) = (self.cloud, &self.near.numbers[..self.near.count]);
-        if candidates.len() < self.rows
-            && candidates.iter().map(|&point| cloud.row_range(point as usize).len()).sum::<usize>()
-                < self.rows
-        {
-            return None;
-        }
-        self.exact.clear();
-        self.exact
-            .extend(candidates.iter().map(|&point| (cloud.distance(query, point as usize), point)));
-        if self.exact.len() > SHORT && self.exact.len() > self.rows {
-            let limit =
-                self.exact.select_nth_unstable_by_key(self.rows - 1, |entry| entry.0.to_bits()).1.0
-                    * TIE;
-            self.exact.retain(|entry| entry.0 <= limit);
-        }
-        self.exact.sort_unstable_by_key(|entry| entry.0.to_bits());
-        let (mut rows, mut limit) = (0, f64::INFINITY);
-        for &(distance, point) in &self.exact {
-            if distance > limit {
-                break;
-            }
-            if rows < self.rows {
-                rows += cloud.row_range(point as usize).len();
-                limit = if rows >= self.rows { distance * TIE } else { limit };
-            }
-            self.points.push(point);
-            self.distances.push(distance);
-        }
-        Some(((limit.sqrt() * cloud.zoom).powi(2) as f32).max(f32::MIN_POSITIVE))
-    }
-}
-
-/// Sorts distinct keys: each one's place is the number of smaller keys, counted a vector at a time.
-#[inline(always)]
-fn sort_by_counting<S: Simd>(
-    simd: S,
-    keys: &[i32; SHORT + WIDTH],
-    count: usize,
-) -> [i32; SHORT + WIDTH] {
-    use fearless_simd::i32x16;
-    let mut sorted = [0; SHORT + WIDTH];
-    for chunk in keys[..count.next_multiple_of(WIDTH)].as_chunks::<WIDTH>().0 {
-        let (own, mut places) = (i32x16::from_slice(simd, chunk), i32x16::splat(simd, 0));
-        for &other in &keys[..count] {
-            places -= own.simd_gt(other).to_vector();
-        }
-        for (&place, &key) in places.as_array().iter().zip(chunk) {
-            sorted[(place as usize).min(SHORT)] = key;
-        }
-    }
-    sorted
 }
