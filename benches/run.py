@@ -77,10 +77,8 @@ def main() -> int:
         ratios[name], all_agree = peer / ours, all_agree and agree
         ratio = f"{peer / ours:.1f}x" + ("" if agree else " ANSWERS DIFFER")
         targets = " | ".join(f"{target}x" if target else "" for target in (job.bar, job.goal))
-        print(
-            f"| {job.title} | {job.peer} | {duration(ours)} | {duration(peer)} | {ratio} | {targets} | {memory:.0f} |",
-            flush=True,
-        )
+        cells = job.title, job.peer, duration(ours), duration(peer), ratio, targets, f"{memory:.0f}"
+        print(f"| {' | '.join(cells)} |", flush=True)
     if options.chart:
         draw(ratios, options.chart)
     return 0 if all_agree else 1

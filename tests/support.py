@@ -60,7 +60,8 @@ def mixed(rows=400, seed=0, classes=3):
     """Numbers, counts, text, flags and dates, with gaps. Each bears on the last column, `y`."""
     rng = np.random.default_rng(seed)
     size, count = rng.normal(size=rows).round(2), rng.integers(0, 9, rows)
-    colour, flag = rng.choice(["red", "green", "blue", "NA"], rows), rng.random(rows) < 0.4
+    colour = rng.choice(["red", "green", "blue", "NA"], rows)
+    flag = rng.random(rows) < 0.4
     days = rng.integers(0, 400, rows)
     score = (
         1.5 * size

@@ -41,10 +41,8 @@ def test_cuts_at_points_match_the_reference(method, n_jobs, column, nbins):
         or (np.diff(np.sort(pd.Series(x - x[0]).groupby(y).mean())) > 1e-9).all()
         or x.std() == 0
     )
-    expected, found = (
-        reference.cuts(method, x.tolist(), y.tolist(), bins),
-        cuts_of(x, y, method, nbins=nbins, n_jobs=n_jobs),
-    )
+    expected = reference.cuts(method, x.tolist(), y.tolist(), bins)
+    found = cuts_of(x, y, method, nbins=nbins, n_jobs=n_jobs)
     assert len(found) == len(expected)
     # A cut that lies on a half may round either way.
     widths = np.diff([x.min(), *expected, x.max()])
@@ -84,10 +82,8 @@ def test_large_columns_give_one_answer_for_any_order_layout_and_threads(method, 
     X = rng.normal(size=(len(y), 3)) + y[:, None] * [0, 0.3, 2]
     X[rng.random(X.shape) < 0.02] = np.nan
     order = rng.permutation(len(y))
-    plain, shuffled = (
-        pf.Binner(method, n_jobs=1).fit(np.asfortranarray(X), y),
-        pf.Binner(method, n_jobs=n_jobs).fit(X[order], y[order]),
-    )
+    plain = pf.Binner(method, n_jobs=1).fit(np.asfortranarray(X), y)
+    shuffled = pf.Binner(method, n_jobs=n_jobs).fit(X[order], y[order])
     assert plain.labels_ == shuffled.labels_
     expected = [
         np.where(np.isnan(x), len(cuts) + 1, np.searchsorted(cuts, x))

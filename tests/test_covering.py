@@ -69,10 +69,8 @@ def test_prism_matches_the_reference(n_jobs, frame, criterion, prune):
         ],
     ].assign(blank="b")[lambda own: [*own.columns.drop("y"), "y"]]
     rows = rows_of(frame)
-    expected, model = (
-        reference.prism(rows, criterion, prune),
-        pf.prism(frame, None, criterion, prune, n_jobs=n_jobs),
-    )
+    expected = reference.prism(rows, criterion, prune)
+    model = pf.prism(frame, None, criterion, prune, n_jobs=n_jobs)
     measured = [
         (
             label,
@@ -140,12 +138,10 @@ def test_row_order_and_threads_change_nothing(model, n_jobs):
 
 @given(level_table(rows=(7, 40)), criteria, st.integers(1, 3))
 def test_the_1r_tree_matches_the_reference(n_jobs, frame, criterion, depth):
-    rows, model = (
-        rows_of(frame),
-        pf.OneRTreeClassifier(criterion, max_depth=depth, min_samples_split=2, n_jobs=n_jobs).fit(
-            frame, "y"
-        ),
-    )
+    rows = rows_of(frame)
+    model = pf.OneRTreeClassifier(
+        criterion, max_depth=depth, min_samples_split=2, n_jobs=n_jobs
+    ).fit(frame, "y")
     assert model.predict(frame).tolist() == [
         reference.tree_predict(rows, row, criterion, depth) for row in rows
     ]
@@ -168,10 +164,8 @@ def test_the_1r_tree_prints_as_a_tree_and_becomes_rules():
 def test_rules_predict_exactly_as_a_scikit_learn_tree(seed, depth, has_gaps):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(120, 3)) * [1, 1e-3, 1e6], columns=list("abc"))
-    X, y = (
-        X.mask(rng.random(X.shape) < 0.2 * has_gaps).assign(flag=rng.random(120) < 0.5),
-        rng.choice(["u", "v", "w"], 120),
-    )
+    X = X.mask(rng.random(X.shape) < 0.2 * has_gaps).assign(flag=rng.random(120) < 0.5)
+    y = rng.choice(["u", "v", "w"], 120)
     tree = DecisionTreeClassifier(max_depth=depth, random_state=0).fit(X, y)
     cuts = tree.tree_.threshold[np.isfinite(tree.tree_.threshold)]
     near = [

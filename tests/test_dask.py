@@ -1,6 +1,7 @@
 """A real cluster of two worker processes gives the answers of a table in memory."""
 
 import os
+from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -35,7 +36,7 @@ def frame():
 
 def partitioned(frame, read=lambda part: part):
     bounds = [0, 0, 700, 701, 701, 5_000, len(frame)]
-    parts = [dask.delayed(read)(frame[start:end]) for start, end in zip(bounds, bounds[1:])]
+    parts = [dask.delayed(read)(frame[start:end]) for start, end in pairwise(bounds)]
     return dd.from_delayed(parts, meta=frame[:0], verify_meta=False)
 
 

@@ -30,7 +30,7 @@ def cli(capfd, tmp_path, monkeypatch):
 
 @pytest.fixture(params=["parquet", "csv"])
 def stored(request, tmp_path, monkeypatch):
-    """A table sorted by class, and a glob of the three files that hold it, read in small batches."""
+    """A table sorted by class, and a glob of three files that hold it, read in small batches."""
     monkeypatch.setattr(files, "BATCH_CELLS", 1)
     frame = mixed(25_000).astype({"flag": int}).sort_values("y", ignore_index=True)
     for at, part in enumerate([frame[:14_000], frame[:0], frame[14_000:]]):

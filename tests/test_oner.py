@@ -96,7 +96,8 @@ def test_matches_the_reference(n_jobs, frame, criterion):
 )
 def test_counting_by_masks_and_by_rows(n_jobs, seed, rows, classes, levels):
     rng = np.random.default_rng(seed)
-    y, codes = rng.integers(0, classes, rows), rng.integers(-1, min(levels, rows // 3), rows)
+    y = rng.integers(0, classes, rows)
+    codes = rng.integers(-1, min(levels, rows // 3), rows)
     expected = np.zeros((classes, levels + 1), int)
     np.add.at(expected, (y, codes), 1)
     expected = expected[expected.any(axis=1)][:, expected.any(axis=0)]
@@ -111,10 +112,8 @@ def test_counting_by_masks_and_by_rows(n_jobs, seed, rows, classes, levels):
 
 
 def test_p_values_are_compared_below_the_smallest_float():
-    weak, strong = (
-        np.repeat([0, 1, 0, 1], [9000, 1000, 1000, 9000]),
-        np.repeat([0, 1, 2, 1], [8000, 1000, 2000, 9000]),
-    )
+    weak = np.repeat([0, 1, 0, 1], [9000, 1000, 1000, 9000])
+    strong = np.repeat([0, 1, 2, 1], [8000, 1000, 2000, 9000])
     frame = pd.DataFrame({"weak": weak, "strong": strong, "y": np.repeat([0, 1], 10_000)})
     assert pf.OneR(frame).feature_ == "weak"
     assert pf.OneR(frame, ties_method="chi").feature_ == "strong"
@@ -151,7 +150,7 @@ def test_bad_formulas(formula, message):
 def test_incomplete_rows_are_dropped_and_counted():
     with pytest.warns(UserWarning, match="16 instance"):
         assert pf.OneR(pf.datasets.breastcancer()).total_instances_ == 683
-    with pytest.raises(ValueError, match="missing values in 'blank'$"):
+    with pytest.raises(ValueError, match=r"missing values in 'blank'$"):
         pf.OneR(pd.DataFrame({"x": [1, None], "blank": None, "y": ["a", "b"]}))
 
 

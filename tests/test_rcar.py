@@ -56,10 +56,8 @@ def test_solutions_are_optimal(n_jobs, frame, step):
     assume(frame.y.nunique() > 1)
     model = pf.rcar(frame, frame.shape[1], 0.03, 0.4, 4, n_jobs=n_jobs)
     lambd = model.path_.lambd.iloc[step % len(model.path_)]
-    probabilities, codes = (
-        model.predict_proba(frame, lambd=lambd),
-        np.searchsorted(model.classes_, frame.y),
-    )
+    probabilities = model.predict_proba(frame, lambd=lambd)
+    codes = np.searchsorted(model.classes_, frame.y)
     slack, kept = 2e-3 * lambd + 1e-9, model.coef(lambd)
     assert (
         abs(
@@ -90,10 +88,8 @@ def test_solutions_are_optimal(n_jobs, frame, step):
 )
 def test_no_worse_than_scikit_learn(frame, lambd):
     model = pf.rcar(frame, frame.shape[1], 0.1, 0.5, 3, lambd)
-    x, codes = (
-        reference.matrix(frame, model.mined_rules_.texts()),
-        np.searchsorted(model.classes_, frame.y),
-    )
+    x = reference.matrix(frame, model.mined_rules_.texts())
+    codes = np.searchsorted(model.classes_, frame.y)
     x = x[:, x.std(axis=0) > 0]
     assume(x.size and codes.any())
     lasso = {"l1_ratio": 1} | (

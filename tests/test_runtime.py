@@ -53,14 +53,19 @@ def test_eight_threads_predict_at_once(model):
     "call",
     [
         "pf.KnnVarClassifier(backward=True).fit(X, y)",
-        "pf.mine_cars(pd.DataFrame(rng.random((20_000, 60)) < 0.9), s=0.01, c=1, maxl=30, max_rules=2**30)",
+        "pf.mine_cars(pd.DataFrame(rng.random((20_000, 60)) < 0.9), s=0.01, c=1, maxl=30, "
+        "max_rules=2**30)",
         "pf.cv_rcar(pd.DataFrame(rng.random((60_000, 40)) < 0.5), s=0.05, c=0.5, maxl=4)",
-        "pf.PrismClassifier('textbook', max_rules=10**6).fit(np.tile(X, (4, 1)), np.tile(y, 4) ^ (rng.random(1_200_000) < 0.3))",
+        "pf.PrismClassifier('textbook', max_rules=10**6).fit(np.tile(X, (4, 1)), np.tile(y, 4) ^ "
+        "(rng.random(1_200_000) < 0.3))",
     ],
     ids=["knn", "mining", "lasso", "prism"],
 )
 def test_ctrl_c_ends_a_long_fit_that_shows_progress(call):
-    script = f"{SETUP}try:\n    {call}\nexcept KeyboardInterrupt:\n    print(pf.OneR(pf.datasets.iris()).feature_)"
+    script = (
+        f"{SETUP}try:\n    {call}\nexcept KeyboardInterrupt:\n    "
+        "print(pf.OneR(pf.datasets.iris()).feature_)"
+    )
     environment = os.environ | {"PLAINFIT_PROGRESS": "1"}
     with subprocess.Popen(
         [sys.executable, "-c", script],

@@ -1,4 +1,4 @@
-"""Real databases run the SQL. Set PLAINFIT_POSTGRES to a connection string to include PostgreSQL."""
+"""Real databases run the SQL. PostgreSQL needs a connection string in PLAINFIT_POSTGRES."""
 
 import datetime
 import os

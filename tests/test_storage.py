@@ -19,7 +19,8 @@ SAVED = sorted((HERE / "saved").glob("*/*.json"))
 def observed(model, frame):
     if isinstance(model, pf.Binner):
         return model.transform(frame).to_csv(lineterminator="\n")
-    return f"{model.summary()}\n{pd.DataFrame(model.predict_proba(frame)).round(9).to_csv(lineterminator=chr(10))}"
+    shares = pd.DataFrame(model.predict_proba(frame)).round(9).to_csv(lineterminator="\n")
+    return f"{model.summary()}\n{shares}"
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -42,7 +43,8 @@ def test_a_new_process_gives_the_same_answers(tmp_path):
         model.save(tmp_path / f"{at}.json")
     script = (
         "import json, sys, plainfit, support, test_storage\n"
-        "print(json.dumps([test_storage.observed(plainfit.load(path), support.mixed()) for path in sys.argv[1:]]))"
+        "print(json.dumps([test_storage.observed(plainfit.load(path), support.mixed()) for path "
+        "in sys.argv[1:]]))"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", script, *sorted(tmp_path.iterdir())], cwd=HERE

@@ -120,10 +120,8 @@ def test_many_levels_across_threads(n_jobs):
     "convert", [np.array, pd.Series, pl.Series, pd.Categorical, pd.array, list]
 )
 def test_labels_come_back_as_they_went_in(model, labels, convert):
-    X, y = (
-        np.repeat([[0.0], [1.0]], 10, axis=0),
-        [label for label in labels[::-1] for _ in range(10)],
-    )
+    X = np.repeat([[0.0], [1.0]], 10, axis=0)
+    y = [label for label in labels[::-1] for _ in range(10)]
     fitted = model().fit(X, convert(y))
     assert fitted.classes_.tolist() == labels
     assert fitted.predict(X).tolist() == y

@@ -143,7 +143,8 @@ def maxlevels(
     Returns:
         The same kind of table.
     """
-    most, source = whole("maxlevels", maxlevels, 1), as_source(data)
+    most = whole("maxlevels", maxlevels, 1)
+    source = as_source(data)
     whole_table = Dataset(
         source, range(len(source.names)), follows_r=True, drops_incomplete=flag("na_omit", na_omit)
     )

@@ -77,10 +77,8 @@ def _open(
 
 def _reads_table(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options of `_open`, and passes it the table in place of the path."""
-    own, reading = (
-        inspect.signature(command),
-        list(inspect.signature(_open).parameters.values())[1:],
-    )
+    own = inspect.signature(command)
+    reading = list(inspect.signature(_open).parameters.values())[1:]
 
     @wraps(command)
     def run(file: str, **arguments: Any) -> None:
@@ -183,7 +181,8 @@ def predict(
     jobs: Jobs = None,
 ) -> None:
     """Write a prediction for each row."""
-    fitted, source = _load_classifier(model), file if isinstance(file, Files) else as_frame(file)
+    fitted = _load_classifier(model)
+    source = file if isinstance(file, Files) else as_frame(file)
     _check_output(out, file, model)
 
     def tabulate(frame: Frame, runtime: Runtime) -> pd.DataFrame:

@@ -44,7 +44,7 @@ class Codec:
         if name := self._names.get(type(value)):
             fields = (
                 value._fields
-                if isinstance(value, tuple)
+                if hasattr(value, "_fields")
                 else [field.name for field in dataclasses.fields(value)]
             )
             return {TAG: name} | {field: self.encode(getattr(value, field)) for field in fields}
@@ -91,10 +91,8 @@ class Codec:
             return [self.decode(item) if isinstance(item, list | dict) else item for item in value]
         if not isinstance(value, dict):
             return value
-        tag, fields = (
-            value[TAG],
-            {name: self.decode(field) for name, field in value.items() if name != TAG},
-        )
+        tag = value[TAG]
+        fields = {name: self.decode(field) for name, field in value.items() if name != TAG}
         if tag in self._records:
             return self._records[tag](**fields)
         if tag == "array":

@@ -81,10 +81,8 @@ def compare(
     assert isinstance(split.source, Frame)
     with running(n_jobs, "compare") as runtime:
         training = Training(split, runtime._replace(progress=None))
-        labels, columns = (
-            training.memory[1],
-            [split.features[feature.position] for feature in training.features],
-        )
+        labels = training.memory[1]
+        columns = [split.features[feature.position] for feature in training.features]
         if training.rows < 2:
             raise ValueError("compare needs at least 2 labelled rows")
         fold_of, nfolds = assign_folds(labels, whole("nfolds", nfolds, 2), random_state)

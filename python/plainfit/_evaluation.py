@@ -75,10 +75,12 @@ class Evaluation:
         labels = "Prediction \\ Actual", list(matrix.index), list(matrix.columns)
         return Report(
             f"Confusion matrix (absolute):\n{with_margins(*labels, matrix.to_numpy())}\n\n"
-            f"Confusion matrix (relative):\n{with_margins(*labels, matrix.to_numpy() / total, '{:.2f}')}\n\n"
+            f"Confusion matrix (relative):\n"
+            f"{with_margins(*labels, matrix.to_numpy() / total, '{:.2f}')}\n\n"
             f"Accuracy: {self.accuracy:.4g} ({self.correct_instances}/{total})\n"
             f"Error rate: {self.error_rate:.4g} ({total - self.correct_instances}/{total})\n"
-            f"Error rate reduction (vs. base rate): {self.error_reduction:.4g} ({p_value_text(self.p_value)})"
+            f"Error rate reduction (vs. base rate): {self.error_reduction:.4g} "
+            f"({p_value_text(self.p_value)})"
         )
 
     def __repr__(self) -> str:
@@ -127,7 +129,8 @@ def eval_model(prediction: Any, actual: Any) -> Evaluation:
         warn(f"{dropped} instance(s) removed due to a missing actual label")
     if counts[:-1].any() and not np.trace(counts) and _kinds(predicted) != _kinds(true):
         raise ValueError(
-            f"prediction and actual hold different kinds of label, such as {predicted.levels[0]!r} and {true.levels[0]!r}"
+            f"prediction and actual hold different kinds of label, such as {predicted.levels[0]!r} "
+            f"and {true.levels[0]!r}"
         )
     used = np.flatnonzero(counts[:-1].any(axis=1) | counts.any(axis=0))
     shown = np.append(used, len(classes)) if counts[-1].any() else used

@@ -13,12 +13,14 @@ _TERM = re.compile(r"\s*([+-]?)\s*(?:`([^`]+)`|([^`+\-~]*[^`+\-~\s]))\s*")
 
 def _terms(side: str, formula: str) -> list[tuple[str, str, bool]]:
     """Each term's sign and name, and whether it was quoted."""
-    terms, place = [], 0
+    terms: list[tuple[str, str, bool]] = []
+    place = 0
     while place < len(side) or not terms:
         match = _TERM.match(side, place)
         if match is None or (terms and not match[1]):
             raise ValueError(
-                f"cannot read the formula {formula!r}; write it like 'y ~ a + `b c`' or 'y ~ . - id'"
+                f"cannot read the formula {formula!r}; write it like 'y ~ a + `b c`' or 'y ~ . - "
+                "id'"
             )
         terms.append((match[1], match[2] or match[3], bool(match[2])))
         place = match.end()
@@ -32,7 +34,8 @@ def parse_formula(formula: str, names: Sequence[Hashable]) -> tuple[int, list[in
     if sides is None or len(left) > 1:
         raise ValueError(f"the formula {formula!r} must have one target before its '~'")
     spelled = [str(name) for name in names]
-    target, features = find_column(left[0][1], spelled), dict[int, None]()
+    target = find_column(left[0][1], spelled)
+    features = dict[int, None]()
     for sign, name, is_quoted in _terms(sides[2], formula):
         named = range(len(names)) if name == "." and not is_quoted else [find_column(name, spelled)]
         features = (

@@ -21,6 +21,7 @@ from ._runtime import running
 from ._table.bins import Binning, Bins
 from ._table.dataset import Dataset
 from ._table.features import Feature
+from ._table.frames import Frame
 from ._table.sources import is_dask
 from ._table.target import ContinuousTargetError
 from ._table.training import Training
@@ -290,7 +291,7 @@ def _current_client() -> Any:
 
 
 def _error_rate(model: KnnVarClassifier, tested: Dataset) -> float:
-    features, actual = (
-        tested.source.rebuild(columns, {}, None) for columns in (tested.features, [tested.target])
-    )  # type: ignore[union-attr,list-item]
+    assert isinstance(tested.source, Frame) and isinstance(tested.target, int)
+    features = tested.source.rebuild(tested.features, {}, None)
+    actual = tested.source.rebuild([tested.target], {}, None)
     return eval_model(model.predict(features), actual).error_rate

@@ -117,7 +117,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     version = document.get("format_version")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(
-            f"{path} has format version {version}, which is newer than this plainfit reads ({VERSION}); upgrade plainfit"
+            f"{path} has format version {version}, which is newer than this plainfit reads "
+            f"({VERSION}); upgrade plainfit"
         )
     try:
         return _restore(document)

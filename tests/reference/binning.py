@@ -82,10 +82,8 @@ def even_odds(low, high):
         odds = np.where(
             abs(predictor) > 30, epsilon ** -np.sign(predictor), np.exp(predictor.clip(-30, 30))
         )
-        p, derivative = (
-            odds / (1 + odds),
-            np.where(abs(predictor) > 30, epsilon, odds / (1 + odds) ** 2),
-        )
+        p = odds / (1 + odds)
+        derivative = np.where(abs(predictor) > 30, epsilon, odds / (1 + odds) ** 2)
         deviance = -2 * np.log(np.where(y, p, 1 - p)).sum()
         if abs(deviance - previous) / (deviance + 0.1) < 1e-8:
             break

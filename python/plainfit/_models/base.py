@@ -87,7 +87,8 @@ class Estimator(BaseEstimator, Generic[S]):
         given = np.asarray(input_features, object)
         if len(given) != len(names):
             raise ValueError(
-                f"input_features should have length equal to number of features ({len(names)}), got {len(given)}"
+                f"input_features should have length equal to number of features ({len(names)}), "
+                f"got {len(given)}"
             )
         if hasattr(self, "feature_names_in_") and (given != names).any():
             raise ValueError("input_features is not equal to feature_names_in_")
@@ -125,7 +126,7 @@ class Estimator(BaseEstimator, Generic[S]):
         return [source.names[place] for place in sorted(places.values()) or [0]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model as JSON, which `plainfit.load` reads. A failure changes no file."""
+        """Write the model as JSON, which `plainfit.load` reads. A failure changes no file."""
         from .._storage import save
 
         save(self, path)
@@ -187,7 +188,9 @@ class Classifier(ClassifierMixin, Estimator[S]):
                 else pd.DataFrame(result, index, classes)
             )
 
-        name, classes, is_dask = self.target_, self.classes_, isinstance(source, DaskStream)
+        name = self.target_
+        classes = self.classes_
+        is_dask = isinstance(source, DaskStream)
         with running(self.n_jobs, "predict") as runtime:
             if not isinstance(source, Stream):
                 return on_frame(source, runtime)
@@ -249,7 +252,8 @@ class Classifier(ClassifierMixin, Estimator[S]):
 
 def favour(masses: Array, winners: Array) -> Array:
     """Shares of `masses` in each row, in which the row's winner is strictly the likeliest."""
-    rows, shares = np.arange(len(masses)), masses.astype(np.float64)
+    rows = np.arange(len(masses))
+    shares = masses.astype(np.float64)
     top = shares.max(axis=1, initial=np.finfo(float).tiny)
     shares[rows, winners] = 0
     is_tied = shares.max(axis=1, initial=0) >= top * (1 - NUDGE / 2)

@@ -89,7 +89,7 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the cuts. `y` holds the labels, or names their column; the first three methods ignore it."""
+        """Find the cuts. `y` holds the labels or names their column, if the method needs them."""
         return self._fit(Dataset.of(X, y if self._is_supervised or isinstance(y, str) else None))
 
     def _learn(self, data: Dataset, runtime: Runtime) -> BinnerFit:
@@ -100,7 +100,8 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         option("encode", self.encode, ("auto", "labels", "ordinal"))
         if self._is_supervised and data.target is None:
             raise ValueError(
-                f"Binner with method={self.method!r} requires y to be passed, but the target y is None"
+                f"Binner with method={self.method!r} requires y to be passed, but the target y is "
+                "None"
             )
         return Training(
             data if self._is_supervised or data.follows_r else replace(data, target=None),
@@ -129,7 +130,8 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
             or len(labels) != len(bins.cuts) + 1
         ):
             raise ValueError(
-                f"labels must be {len(bins.cuts) + 1} distinct names, one for each bin of {feature.name!r}, got {self.labels!r}"
+                f"labels must be {len(bins.cuts) + 1} distinct names, one for each bin of "
+                f"{feature.name!r}, got {self.labels!r}"
             )
         return labels
 
@@ -163,10 +165,8 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
             lookups,
             frame.rows,
         )
-        is_ordinal, changed = (
-            self.encode == "ordinal" or (self.encode == "auto" and not frame.is_named),
-            {},
-        )
+        is_ordinal = self.encode == "ordinal" or (self.encode == "auto" and not frame.is_named)
+        changed = {}
         for column, codes in zip(columns, all_codes):
             has_gaps = column.has_gaps or codes.max(
                 initial=0, where=True if keep is None else keep

@@ -173,7 +173,7 @@ class FirstMatchClassifier(Classifier[L]):
     def _labels_of(self, answers: Array) -> Array:
         labels = self.classes_[self._state.winners]
         if self._abstains and answers.max(initial=0) == len(self.rules_):
-            labels = np.append(labels[:-1].astype(object), None)
+            labels = np.append(labels[:-1].astype(object), np.array([None]))
         return labels.take(answers)
 
     def _shares(self) -> Array:
@@ -188,7 +188,8 @@ class FirstMatchClassifier(Classifier[L]):
 
     def _explain(self, block: Block) -> pd.DataFrame:
         answers, rules = self._state.answer(block), self.rules_
-        texts, is_default = np.array([*rules.texts(), ""], object)[answers], answers == len(rules)
+        texts = np.array([*rules.texts(), ""], object)[answers]
+        is_default = answers == len(rules)
         texts[is_default] = why_default(block, rules.features, is_default)
         numbers = pd.arrays.IntegerArray(answers.astype(np.int64), is_default)
         probabilities = self._shares().max(axis=1)[answers]
@@ -230,7 +231,8 @@ class FirstMatchClassifier(Classifier[L]):
         return accuracy_line(self.correct_instances_, self.total_instances_)
 
     def _footer(self) -> str:
-        return f"Otherwise {self.target_} = {None if self._abstains else self.default_}\n{self._accuracy()}"
+        default = None if self._abstains else self.default_
+        return f"Otherwise {self.target_} = {default}\n{self._accuracy()}"
 
     def _text(self) -> str:
         return "\n".join(

@@ -41,10 +41,8 @@ def explain_votes(
     neighbours: Neighbours, block: Block, classes: Array, rows: Array | None = None
 ) -> pd.DataFrame:
     ballots: Ballots = neighbours.vote(block, rows, neighbours.k + EXTRA_VOTERS)
-    voters, counts = (
-        ballots.voters,
-        ballots.votes // np.array(neighbours.worth, ballots.votes.dtype),
-    )
+    voters = ballots.voters
+    counts = ballots.votes // np.array(neighbours.worth, ballots.votes.dtype)
     if neighbours.rows is not None:
         places = neighbours.rows.tolist()
         voters = [list(map(places.__getitem__, own)) for own in voters]
@@ -164,7 +162,8 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         positions = list(map(position, wanted))
         if unusable := set(positions) - {feature.position for feature in training.features}:
             raise ValueError(
-                f"force names an identifier, which no model uses: {listed(names[at] for at in sorted(unusable))}"
+                "force names an identifier, which no model uses: "
+                f"{listed(names[at] for at in sorted(unusable))}"
             )
         return positions
 
@@ -225,7 +224,9 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
             return self.classes_[self._state.neighbours.leave_one_out(runtime).winners]
 
     def _history(self, scaled: bool) -> pd.DataFrame:
-        neighbours, names, rows = self._state.neighbours, self._state.schema.names, []
+        neighbours = self._state.neighbours
+        names = self._state.schema.names
+        rows = []
         for step, (position, rates) in enumerate(neighbours.searches[scaled]):
             action = "start" if position is None else "drop" if self.backward else "add"
             rate, k = min(zip(rates.tolist(), neighbours.ks))
@@ -276,10 +277,12 @@ class KnnVarClassifier(TransformerMixin, Classifier[KnnFit]):
         )
 
     def _text(self) -> str:
-        state, names = self._state, [str(feature.name) for feature in self._used_features()]
+        state = self._state
+        names = [str(feature.name) for feature in self._used_features()]
         lines = [
             f"kNN classifier on {self.n_} observations",
-            f"Uses {len(names)} of {self.n_features_in_} variables, {'scaled' if self.scaled_ else 'not scaled'}: {', '.join(names) or 'none'}",
+            f"Uses {len(names)} of {self.n_features_in_} variables, "
+            f"{'scaled' if self.scaled_ else 'not scaled'}: {', '.join(names) or 'none'}",
             f"Leave-one-out error rate {state.neighbours.rates.min():.4g} at k = {self.best_k_}",
         ]
         if state.test_rate is not None:

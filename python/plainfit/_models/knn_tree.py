@@ -82,10 +82,8 @@ class _Grower:
 
     def _branches(self, structure: Any, node: int) -> Sequence[GridTest]:
         place, level = self.sources[structure.feature[node]]
-        size, has_gaps = (
-            self.grid.columns[place][1],
-            self.training.has_gaps(self.training.features[place]),
-        )
+        size = self.grid.columns[place][1]
+        has_gaps = self.training.has_gaps(self.training.features[place])
         if level is None:
             return split_codes(
                 place,
@@ -182,13 +180,12 @@ class KnnTreeClassifier(Classifier[KnnTreeFit]):
 
     def _learn(self, data: Dataset, runtime: Runtime) -> KnnTreeFit:
         search = Search.checked(self.k_vec, self.scaling, self.backward, self.max_steps)
-        max_leaves, nfolds = (
-            whole("max_leaves", self.max_leaves, 1, 100),
-            whole("nfolds", self.nfolds, 2),
-        )
+        max_leaves = whole("max_leaves", self.max_leaves, 1, 100)
+        nfolds = whole("nfolds", self.nfolds, 2)
         min_rows = max(whole("min_samples_leaf", self.min_samples_leaf, 1), min(search.ks) + 1)
         training = Training(data.in_memory(), runtime, THRESHOLDS, self.class_weight)
-        grower, sizes = _Grower(training, min_rows), min(max_leaves, training.rows // min_rows)
+        grower = _Grower(training, min_rows)
+        sizes = min(max_leaves, training.rows // min_rows)
         rates = errors = np.empty(0)
         if sizes > 1:
             fold_of, nfolds = assign_folds(training.memory[1], nfolds, self.random_state)
@@ -299,18 +296,19 @@ def _held_out_errors(
 ) -> Iterator[float]:
     """For each size of tree. Larger trees share most of their leaves with smaller ones."""
     training = grower.training
-    (block, labels), weights = training.memory, np.array(training.weights)
-    rows, held_out = (
-        np.flatnonzero(labels.takes_part & ~is_held_out),
-        np.flatnonzero(labels.takes_part & is_held_out),
-    )
+    block, labels = training.memory
+    weights = np.array(training.weights)
+    rows = np.flatnonzero(labels.takes_part & ~is_held_out)
+    held_out = np.flatnonzero(labels.takes_part & is_held_out)
     known: dict[str, float] = {}
     for size in range(1, max_leaves + 1):
         leaves = grower.grow(rows, size)
-        leaf_of, texts = _route(leaves, block), leaves.texts() or [""]
+        leaf_of = _route(leaves, block)
+        texts = leaves.texts() or [""]
         for leaf, text in enumerate(texts):
             if text not in known:
-                own, tested = rows[leaf_of[rows] == leaf], held_out[leaf_of[held_out] == leaf]
+                own = rows[leaf_of[rows] == leaf]
+                tested = held_out[leaf_of[held_out] == leaf]
                 small = replace(search, ks=[k for k in search.ks if k < len(own)] or [1])
                 truth = labels.codes[tested]
                 known[text] = weights[truth] @ (

@@ -53,7 +53,8 @@ class Path:
     weights: Array
 
     def weights_at(self, step: int) -> Array:
-        weights, span = np.zeros(len(self.terms)), slice(*self.starts[step : step + 2])
+        weights = np.zeros(len(self.terms))
+        span = slice(*self.starts[step : step + 2])
         weights[self.numbers[span]] = self.weights[span]
         return weights
 
@@ -76,7 +77,8 @@ class Path:
                 max=len(self.penalties) - 1
             )
         )
-        weights, intercepts = self.weights_at(step), self.intercepts[step]
+        weights = self.weights_at(step)
+        intercepts = self.intercepts[step]
         if step and penalty > self.penalties[step] * (1 + 1e-9):
             share = (penalty - self.penalties[step]) / (
                 self.penalties[step - 1] - self.penalties[step]
@@ -92,13 +94,15 @@ class Path:
 def _warn_unless(converged: Sequence[bool]) -> None:
     if not all(converged):
         warn(
-            f"the lasso did not converge at {len(converged) - sum(converged)} of its penalties; try a larger lambd",
+            f"the lasso did not converge at {len(converged) - sum(converged)} of its penalties; "
+            "try a larger lambd",
             ConvergenceWarning,
         )
 
 
 def fit_path(miner: Miner, mined: Rules, penalties: Sequence[float] | None) -> Path:
-    training, classes = miner.training, len(miner.training.classes)
+    training = miner.training
+    classes = len(miner.training.classes)
     solutions = _core.fit_path(training.runtime, Problem.of(miner, mined), penalties)
     solved, explained, converged, intercepts, rules, scored, weights = zip(*solutions)
     _warn_unless(converged)
@@ -158,10 +162,8 @@ def cross_validate(
     fold_of, nfolds = assign_folds(labels, nfolds, random_state)
     folds, sizes = [], []
     for fold in range(nfolds):
-        own, held_out = (
-            Miner(training.subset(fold_of != fold), miner.settings),
-            labels.only(fold_of == fold),
-        )
+        own = Miner(training.subset(fold_of != fold), miner.settings)
+        held_out = labels.only(fold_of == fold)
         kept = own.training.schema.class_counts
         size = (training.schema.class_counts - kept) @ np.array(training.weights)
         if size > 0 and kept @ np.array(training.weights) > 0:

@@ -74,7 +74,7 @@ class Miner:
                 self.items.append(is_missing(place, feature))
 
     def _level_items(self, place: int, feature: Feature) -> list[Condition]:
-        # Only to spare bitsets: counts over more rows than a fold's never rule out a frequent level.
+        # Only spares bitsets: counts over all rows never rule out a level frequent in a fold.
         counts = self.training.level_counts[feature.position][:-1]
         least = np.array(self.min_rows)
         return [
@@ -104,8 +104,11 @@ class Miner:
 
     def mine(self, *, by_counts: bool = False) -> Rules:
         """With `by_counts`, no bitset of all the rows is made."""
-        training, settings, items = self.training, self.settings, self.items
-        columns, runtime = [item.feature for item in items], training.runtime
+        training = self.training
+        settings = self.settings
+        items = self.items
+        columns = [item.feature for item in items]
+        runtime = training.runtime
         thresholds = Thresholds(
             self.min_rows, settings.confidence, settings.max_items, settings.max_rules
         )

@@ -57,7 +57,8 @@ class Axis:
         values = values if rows is None else values[rows]
         if (np.abs(values) > MAX_VALUE).any():
             raise ValueError(
-                f"column {self.feature.name!r} holds an infinity (inf) or a value beyond {MAX_VALUE:g}, "
+                f"column {self.feature.name!r} holds an infinity (inf) or a value beyond "
+                f"{MAX_VALUE:g}, "
                 "from which no distance can be measured"
             )
         if not math.isnan(self.median):
@@ -114,7 +115,7 @@ class Neighbours:
     k: int
     is_scaled: bool
     ks: list[int]
-    #: For each search (raw, then scaled) and step: the position of the feature moved, and error rates.
+    #: By search (raw, then scaled) and step: the position of the feature moved, and error rates.
     searches: tuple[tuple[tuple[int | None, Array], ...], ...]
     #: Each usable feature's position, scaled divisor, and number of filled gaps.
     spreads: tuple[tuple[int, float, int], ...]
@@ -265,7 +266,8 @@ class Search:
             return ks or self.ks, [([], [(None, np.zeros(len(ks or self.ks)))])]
         if not ks or max(ks) > MAX_K:
             raise ValueError(
-                f"k_vec must hold a k below the number of rows, {len(codes)}, and none above {MAX_K:,}"
+                f"k_vec must hold a k below the number of rows, {len(codes)}, and none above "
+                f"{MAX_K:,}"
             )
         total = int(np.bincount(codes, minlength=len(points.worth)) @ points.worth)
         forced = [at for at, axis in enumerate(spaces[0]) if axis.feature.position in self.forced]

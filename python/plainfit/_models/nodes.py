@@ -18,6 +18,10 @@ class Node(NamedTuple):
     class_code: int
     counts: list[int]
 
+    @property
+    def tally(self) -> str:
+        return f"{self.counts[self.class_code]}/{sum(self.counts)}"
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -60,11 +64,9 @@ def walk(
     structure: Any, branches: Callable[[int], Sequence[GridTest]]
 ) -> tuple[list[Node], list[int]]:
     """The nodes of a scikit-learn `tree_` in depth-first order, and their numbers there."""
-    left, right, values = (
-        structure.children_left.tolist(),
-        structure.children_right.tolist(),
-        structure.value[:, 0],
-    )
+    left = structure.children_left.tolist()
+    right = structure.children_right.tolist()
+    values = structure.value[:, 0]
     nodes, numbers = [], []
     pending: list[tuple[int, int, GridTest | None]] = [(0, 0, None)]
     while pending:
@@ -102,12 +104,12 @@ def _single_precision(thresholds: Array) -> tuple[Array, Array]:
 
 def read_sklearn_tree(structure: Any, features: Sequence[Feature]) -> tuple[Tree, Array]:
     """The tree, and each leaf's class shares. A flag's levels stand for 0 and 1."""
-    columns, thresholds, goes_left = (
-        structure.feature,
-        structure.threshold,
-        structure.missing_go_to_left,
-    )
-    places, cuts, shown = np.full(len(columns), np.iinfo(np.int32).max), [], []
+    columns = structure.feature
+    thresholds = structure.threshold
+    goes_left = structure.missing_go_to_left
+    places = np.full(len(columns), np.iinfo(np.int32).max)
+    cuts = []
+    shown = []
     for column, feature in enumerate(features):
         splits = np.flatnonzero((columns == column) & np.isfinite(thresholds))
         applied, printed = _single_precision(thresholds[splits])

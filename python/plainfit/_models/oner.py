@@ -120,10 +120,8 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
         )
 
     def _learn(self, data: Dataset, runtime: Runtime) -> OneRFit:
-        options, binning = (
-            self._split_options(),
-            Binning.checked("binning", self.binning, self.nbins, self.min_bucket),
-        )
+        options = self._split_options()
+        binning = Binning.checked("binning", self.binning, self.nbins, self.min_bucket)
         training = Training(data, runtime, binning, self.class_weight, keep_codes=False)
         if not (features := training.features):
             raise ValueError("no feature is left to choose from: every column is an identifier")
@@ -141,13 +139,12 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
             runtime, flat, mergeable, options._replace(weights=training.weights)
         )
 
-        feature, (firsts, _, classes) = features[order[0]], np.array(branches).T
+        feature = features[order[0]]
+        firsts, _, classes = np.array(branches).T
         tests = self._conditions(feature, bins.get(feature), branches)
         # Empty slots between two rules add nothing to the first.
-        counts, prior = (
-            np.add.reduceat(tables[order[0]], firsts),
-            training.schema.class_counts * training.weights,
-        )
+        counts = np.add.reduceat(tables[order[0]], firsts)
+        prior = training.schema.class_counts * training.weights
         numbers = np.arange(len(tests) + 1)
         measures = classes.astype(np.uint32), counts.sum(axis=1), counts[numbers[:-1], classes]
         return OneRFit(
@@ -211,14 +208,13 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
 
     @property
     def cont_table_(self) -> pd.DataFrame:
-        index, columns = (
-            pd.Index(self.classes_, name=self.target_),
-            pd.Index(self._levels(), name=self.feature_),
-        )
+        index = pd.Index(self.classes_, name=self.target_)
+        columns = pd.Index(self._levels(), name=self.feature_)
         return pd.DataFrame(self._state.answered[:-1].T, index, columns)
 
     def _ranking_text(self) -> str:
-        rows, total = [("", "", "Attribute", "Accuracy")], self.total_instances_
+        rows = [("", "", "Attribute", "Accuracy")]
+        total = self.total_instances_
         places: dict[int, int] = {}
         for place, (name, correct) in enumerate(self._state.ranking, 1):
             rows.append(
@@ -235,7 +231,8 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
         return self._accuracy()
 
     def _details(self) -> list[str]:
-        test, counts = self.chi2_, self._state.answered[:-1][:MAX_PRINTED]
+        test = self.chi2_
+        counts = self._state.answered[:-1][:MAX_PRINTED]
         table = with_margins(
             str(self.target_),
             list(self.classes_),
@@ -245,8 +242,10 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
         )
         shown = "" if len(counts) == len(self.rules_) else f", first {MAX_PRINTED} levels"
         return [
-            f"Contingency table of {self.target_} by {self.feature_}{shown}, with each column's maximum starred:\n{table}",
-            f"Pearson's chi-squared test:\nX-squared = {test.statistic:.5g}, df = {test.df}, {p_value_text(test.p_value)}",
+            f"Contingency table of {self.target_} by {self.feature_}{shown}, with each column's "
+            f"maximum starred:\n{table}",
+            f"Pearson's chi-squared test:\nX-squared = {test.statistic:.5g}, df = {test.df}, "
+            f"{p_value_text(test.p_value)}",
         ]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

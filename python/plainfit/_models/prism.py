@@ -93,10 +93,8 @@ class PrismClassifier(FirstMatchClassifier[RuleList]):
             else whole("max_rules", self.max_rules, 1),
         )
         is_list = option("strategy", self.strategy, ("list", "textbook")) == "list"
-        complexity, verbose = (
-            number("complexity", self.complexity, 0, 1e6, above=True),
-            flag("verbose", self.verbose),
-        )
+        complexity = number("complexity", self.complexity, 0, 1e6, above=True)
+        verbose = flag("verbose", self.verbose)
         training = Training(data, runtime, THRESHOLDS, self.class_weight)
         features, cuts = training.features, find_thresholds(training)
         grid = make_grid(training, features, cuts)
@@ -109,7 +107,8 @@ class PrismClassifier(FirstMatchClassifier[RuleList]):
         if self.max_rules is None and len(learnt[1][2]) > RULE_LIMIT:
             raise ValueError(
                 f"PRISM passed its limit of {RULE_LIMIT:,} rules, as it fits every noisy row; use "
-                "PrismClassifier(), which is made for noisy data, or set prune, min_coverage or max_rules"
+                "PrismClassifier(), which is made for noisy data, or set prune, min_coverage or "
+                "max_rules"
             )
         return by_confidence(training, rules_from_grid(training.schema, learnt, features, cuts))
 

@@ -53,7 +53,8 @@ class RcarFit:
     def chosen(self) -> tuple[Rules, Votes]:
         if self.penalty is None:
             raise _NoPenaltyError(
-                "this is a whole path with no chosen penalty: pass lambd= (see path_), or choose one with cv_rcar"
+                "this is a whole path with no chosen penalty: pass lambd= (see path_), or choose "
+                "one with cv_rcar"
             )
         return self.path.at(self.penalty)
 
@@ -197,7 +198,8 @@ class RcarClassifier(Classifier[RcarFit]):
         smallest = state.path.penalties[-1]
         if number("lambd", lambd, 0, math.inf) < smallest * (1 - 1e-9):
             warn(
-                f"lambd={lambd:g} is below the fitted path, so its last solution ({smallest:g}) is used; fit with that lambd to reach it"
+                f"lambd={lambd:g} is below the fitted path, so its last solution ({smallest:g}) is "
+                "used; fit with that lambd to reach it"
             )
         return state.path.at(float(lambd))
 
@@ -321,7 +323,8 @@ class RcarClassifier(Classifier[RcarFit]):
             probability_of: A class, to get its probability instead.
             lambd: A penalty other than the chosen one.
         """
-        (rules, votes), writer = self._solution(lambd), Writer(dialect)
+        rules, votes = self._solution(lambd)
+        writer = Writer(dialect)
         write = (
             writer.best_score
             if probability_of is None
@@ -344,7 +347,8 @@ class RcarClassifier(Classifier[RcarFit]):
             + (
                 "a total above zero predicts it." if len(starts) == 2 else "the highest total wins."
             ),
-            f"{len(self.rules_)} weights on {len(self.mined_rules_)} mined rules, at lambda = {self.lambd_:.4g}",
+            f"{len(self.rules_)} weights on {len(self.mined_rules_)} mined rules, at lambda = "
+            f"{self.lambd_:.4g}",
         ]
         if self._state.validation is not None:
             lines.append(f"Cross-validated accuracy: {percent(self.cv_accuracy_)}")
@@ -367,7 +371,7 @@ class RcarClassifier(Classifier[RcarFit]):
     def plot(self, ax: "Axes | None" = None, *, kind: str | None = None) -> "Axes":
         """Draw the kept rules' "weights", the coefficient "path", or the "cv" curve.
 
-        The default is the curve after cross-validation, else the path, or for one penalty the weights.
+        By default: the curve after cross-validation, the weights at one penalty, else the path.
         """
         from .._plots import curves, rules
 

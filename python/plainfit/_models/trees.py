@@ -115,7 +115,7 @@ class OneRTreeClassifier(FirstMatchClassifier[TreeFit]):
         for node, text, is_leaf in zip(
             tree.nodes[1 : 10 * MAX_PRINTED], tree.texts()[1:], tree.is_leaf[1:]
         ):
-            outcome = f": {self.classes_[node.class_code]} ({node.counts[node.class_code]}/{sum(node.counts)})"
+            outcome = f": {self.classes_[node.class_code]} ({node.tally})"
             lines.append("|   " * (node.depth - 1) + text + outcome * is_leaf)
         if hidden := len(tree.nodes) - 1 - len(lines):
             lines.append(f"... and {hidden:,} more nodes")
@@ -156,7 +156,8 @@ class TreeRulesClassifier(FirstMatchClassifier[RuleList]):
             and not hasattr(tree, "n_estimators")
         ):
             raise TypeError(
-                f"tree must be a OneRTreeClassifier or a scikit-learn classification tree, got {type(tree).__name__}"
+                "tree must be a OneRTreeClassifier or a scikit-learn classification tree, got "
+                f"{type(tree).__name__}"
             )
         return self._fit(data, tree=tree if hasattr(tree, "classes_") else clone(tree).fit(X, y))
 
@@ -165,7 +166,8 @@ class TreeRulesClassifier(FirstMatchClassifier[RuleList]):
         training = Training(data, runtime, None, tree.class_weight, keeps_identifiers=True)
         if not np.array_equal(training.schema.classes, tree.classes_):
             raise ValueError(
-                f"y must hold the tree's classes, {listed(np.ravel(tree.classes_).tolist())}, but it holds {listed(training.classes)}"
+                f"y must hold the tree's classes, {listed(np.ravel(tree.classes_).tolist())}, but "
+                f"it holds {listed(training.classes)}"
             )
         structure, masses, default = (
             _read_own(tree, training)

@@ -21,7 +21,8 @@ def axes_or_new(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
 
 def label(text: object, width: int = 40, lines: int = 1) -> str:
     """Wrapped, shortened in the middle if it must be, and never read as mathematics."""
-    text, room = " ".join(str(text).split()), width * lines - 4 * (lines - 1)
+    text = " ".join(str(text).split())
+    room = width * lines - 4 * (lines - 1)
     if len(text) > room:
         text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
     return textwrap.fill(text, width, break_on_hyphens=False).replace("$", r"\$")

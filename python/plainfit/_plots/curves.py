@@ -106,7 +106,8 @@ def plot_errors_by_leaves(curve: pd.DataFrame, chosen: int, ax: Axes | None) -> 
 
 def plot_comparison(table: pd.DataFrame, ax: Axes | None) -> Axes:
     """Models without rules stand apart, on the right."""
-    ax, table = axes_or_new(ax), pd.DataFrame(table).dropna(subset="accuracy")
+    ax = axes_or_new(ax)
+    table = pd.DataFrame(table).dropna(subset="accuracy")
     places = np.log1p(table["conditions"].to_numpy())
     has_rules = ~np.isnan(places)
     end = max(np.nanmax(places), 1)
@@ -119,7 +120,7 @@ def plot_comparison(table: pd.DataFrame, ax: Axes | None) -> Axes:
             row["accuracy_se"],
             label=label(name, 24) + " (chosen)" * row["chosen"],
             **marker,
-        )  # type: ignore[arg-type]
+        )
     counts = [
         count
         for count in (0, 1, 3, 10, 30, 100, 300, 1_000, 10_000)

@@ -22,19 +22,19 @@ def _largest(sizes: Array, most: int) -> Array:
 
 def plot_mosaic(table: pd.DataFrame, ax: Axes | None) -> Axes:
     """`table` holds classes by levels. The smallest levels are pooled past `MAX_BARS`."""
-    counts, shown = table.to_numpy(), _largest(table.sum().to_numpy(), MAX_BARS)
+    counts = table.to_numpy()
+    shown = _largest(table.sum().to_numpy(), MAX_BARS)
     names = [label(name, 30) for name in table.columns[shown]]
     if len(shown) < counts.shape[1]:
         names.append(f"{counts.shape[1] - len(shown):,} others")
         counts = np.column_stack([counts[:, shown], np.delete(counts, shown, axis=1).sum(axis=1)])
-    totals, colours = counts.sum(axis=0), class_colours(counts.sum(axis=1))
+    totals = counts.sum(axis=0)
+    colours = class_colours(counts.sum(axis=1))
     # Every level gets room for its name, however few rows it has.
     widths = totals / totals.sum()
     room = np.maximum(widths + 0.012, 0.045)
-    centres, is_crowded = (
-        np.cumsum(room) - room / 2,
-        (np.array(list(map(len, names))) / 62 > room).any(),
-    )
+    centres = np.cumsum(room) - room / 2
+    is_crowded = (np.array(list(map(len, names))) / 62 > room).any()
     ax = axes_or_new(ax, 8, 5.4 if is_crowded else 4.2)
     for shares, tops, colour in zip(counts / totals, np.cumsum(counts / totals, axis=0), colours):
         ax.bar(centres, shares, widths, tops - shares, color=colour, linewidth=0)
@@ -64,7 +64,8 @@ def plot_rule_bars(rules: Rules, answered: Array, default: Any, ax: Axes | None)
         f"{text} → {outcome}"
         for text, outcome in zip(rules[shown].texts(), rules.prediction[shown])
     ]
-    ax, counts = _rows_of_text(ax, [*texts, f"otherwise → {default}"]), answered[[*shown, -1]]
+    ax = _rows_of_text(ax, [*texts, f"otherwise → {default}"])
+    counts = answered[[*shown, -1]]
     colours = class_colours(rules.schema.class_counts.tolist())
     for own, ends, colour in zip(counts.T, np.cumsum(counts, axis=1).T, colours):
         ax.barh(range(len(counts)), own, left=ends - own, color=colour)
@@ -78,7 +79,8 @@ def plot_rule_bars(rules: Rules, answered: Array, default: Any, ax: Axes | None)
 def plot_weights(rules: Rules, ax: Axes | None) -> Axes:
     shown, schema = rules[:MAX_BARS], rules.schema
     assert shown.weight is not None
-    ax, colours = _rows_of_text(ax, shown.texts()), class_colours(schema.class_counts.tolist())
+    ax = _rows_of_text(ax, shown.texts())
+    colours = class_colours(schema.class_counts.tolist())
     is_binary = len(schema.classes) == 2
     codes = (shown.weight > 0).astype(int) if is_binary else shown.class_codes
     ax.barh(range(len(shown)), shown.weight, color=[colours[code] for code in codes])
@@ -96,17 +98,19 @@ def plot_tree(tree: Tree, schema: Schema, ax: Axes | None) -> Axes:
     """Levels that would pass `MAX_LEAVES` lines are folded into their parents."""
     depths = np.array([node.depth for node in tree.nodes])
     ends = [
-        np.count_nonzero((depths == depth) | ((depths < depth) & tree.is_leaf))
+        int(np.count_nonzero((depths == depth) | ((depths < depth) & tree.is_leaf)))
         for depth in range(depths.max() + 1)
     ]
-    deepest = min(max(np.searchsorted(ends, MAX_LEAVES, "right") - 1, 1), depths.max(), 5)
+    deepest = min(max(int(np.searchsorted(ends, MAX_LEAVES, "right")) - 1, 1), len(ends) - 1, 5)
     shown = [
         (node, text, is_leaf)
         for node, text, is_leaf in zip(tree.nodes, tree.texts(), tree.is_leaf)
         if node.depth <= deepest
     ]
-    lines, colours = min(ends[deepest], MAX_LEAVES), class_colours(schema.class_counts.tolist())
-    ax, line = axes_or_new(ax, 2.6 * deepest + 3, 0.8 + 0.42 * lines), 0
+    lines = min(ends[deepest], MAX_LEAVES)
+    colours = class_colours(schema.class_counts.tolist())
+    ax = axes_or_new(ax, 2.6 * deepest + 3, 0.8 + 0.42 * lines)
+    line = 0
     #: The line on which the open node at each depth stands.
     parents: dict[int, int] = {}
     for node, text, is_leaf in shown:
@@ -130,11 +134,11 @@ def plot_tree(tree: Tree, schema: Schema, ax: Axes | None) -> Axes:
                 linespacing=0.95,
             )
         if is_leaf or node.depth == deepest:
-            outcome = f"{label(schema.classes[node.class_code], 22)} {node.counts[node.class_code]}/{sum(node.counts)}{'' if is_leaf else ' …'}"
+            outcome = f"{label(schema.classes[node.class_code], 22)} {node.tally}"
             ax.text(
                 node.depth + 0.02,
                 line,
-                outcome,
+                outcome if is_leaf else f"{outcome} …",
                 fontsize=8,
                 va="center",
                 bbox={

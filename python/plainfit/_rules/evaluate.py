@@ -45,7 +45,9 @@ def count_covered(
     def count(block: Block, labels: Labels) -> Array:
         return _core.count_covered(bind(block, features, conditions), bodies, labels)
 
-    return training.fold(count, np.add).reshape(-1, len(training.classes))
+    return training.fold(count, lambda first, second: first + second).reshape(
+        -1, len(training.classes)
+    )
 
 
 def pack(
@@ -57,10 +59,8 @@ def pack(
         words = _core.pack_conditions(bind(block, features, conditions))
         return [(words.reshape(len(conditions), -(-block.rows // 64)), labels.codes)]
 
-    blocks, classes = (
-        training.fold(pack_block, lambda first, second: first + second),
-        len(training.classes),
-    )
+    blocks = training.fold(pack_block, lambda first, second: first + second)
+    classes = len(training.classes)
     if len(blocks) == 1:
         return blocks[0][0], Labels(blocks[0][1], classes)
     # Each block is padded to whole words with rows that take no part.

@@ -52,8 +52,9 @@ class Writer:
             return self.number(value)
         text = self._quoted(str(value), "'")
         if isinstance(value, datetime.date) and self.dialect != "sqlite":
-            is_moment = isinstance(value, datetime.datetime)
-            return f"{'TIMESTAMP' + 'TZ' * bool(getattr(value, 'tzinfo', None)) if is_moment else 'DATE'} {text}"
+            if not isinstance(value, datetime.datetime):
+                return f"DATE {text}"
+            return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} {text}"
         # An escape string means the same whatever `standard_conforming_strings` is.
         return (
             "E" + text.replace("\\", "\\\\")
@@ -115,8 +116,10 @@ class Writer:
         if kind is None:
             literals = ", ".join(map(self.literal, levels))
             return [f"{column} = {literals}" if len(levels) == 1 else f"{column} IN ({literals})"]
-        text, ranges = f"CAST({column} AS TEXT)", feature.ranges(kind)
-        raw = f"CASE WHEN substr({text}, 1, 1) NOT IN ('(', '[', '<') THEN {column if self.dialect == 'sqlite' else text} END"
+        text = f"CAST({column} AS TEXT)"
+        ranges = feature.ranges(kind)
+        castable = column if self.dialect == "sqlite" else text
+        raw = f"CASE WHEN substr({text}, 1, 1) NOT IN ('(', '[', '<') THEN {castable} END"
         if kind != "number" and self.dialect != "sqlite":
             raw = f"CAST({raw} AS {_TIME_TYPES[kind]})"
         elif self.dialect == "duckdb":
@@ -171,10 +174,8 @@ class Writer:
         return f"{name}({', '.join(values)})" if len(values) > 1 else values[0]
 
     def best_score(self, rules: Rules, scored: Array, intercepts: Array) -> str:
-        scores, labels = (
-            self._scores(rules, scored, intercepts),
-            list(map(self.literal, plain_labels(rules.schema.classes))),
-        )
+        scores = self._scores(rules, scored, intercepts)
+        labels = list(map(self.literal, plain_labels(rules.schema.classes)))
         if len(labels) == 2:
             return f"CASE WHEN {scores[1]} > {scores[0]}\n  THEN {labels[1]} ELSE {labels[0]} END"
         arms = "".join(f"WHEN {score} THEN {label}\n" for score, label in zip(scores, labels))

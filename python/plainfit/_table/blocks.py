@@ -44,7 +44,9 @@ class Block:
     ) -> None:
         #: Where each feature stands in the frame.
         self.frame, self.positions = frame, positions
-        self.runtime, self.rows, self._max_levels = runtime, frame.rows, max_levels
+        self.runtime = runtime
+        self.rows = frame.rows
+        self._max_levels = max_levels
         self._columns: dict[int, Column] = {}
         self._conformed: dict[tuple[int, Any], Native] = {}
 

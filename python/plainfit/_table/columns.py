@@ -237,6 +237,7 @@ def from_arrow(series: "nw.Series[Any]", request: Request) -> Column:
         return Numeric(_core.Numbers.from_arrow(plain.alias("values").to_frame().to_native()))
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         column = from_numpy(series.to_numpy(), request)
-        is_aware = isinstance(column, Numeric) and getattr(dtype, "time_zone", None)
-        return Numeric(column.values, "instant") if is_aware else column
+        if isinstance(column, Numeric) and getattr(dtype, "time_zone", None):
+            return Numeric(column.values, "instant")
+        return column
     return _objects(np.fromiter(series.to_list(), object, len(series)), request)

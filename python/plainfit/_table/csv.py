@@ -56,7 +56,8 @@ class CsvTable:
         # A row that starts with # is data.
         self._options |= {"comment": "", "auto_type_candidates": TYPES}
         self._paths = paths
-        sniff = f"SELECT Columns, DateFormat, TimestampFormat FROM sniff_csv($paths, {self._arguments()})"
+        sniffed = f"sniff_csv($paths, {self._arguments()})"
+        sniff = f"SELECT Columns, DateFormat, TimestampFormat FROM {sniffed}"
         columns, *formats = connection.execute(
             sniff, self._options | {"paths": paths[0]}
         ).fetchall()[0]
@@ -80,11 +81,13 @@ class CsvTable:
             len(names) == 2
         ):
             raise ValueError(
-                f"found no row of column names at the top of the file; if a title stands above it, pass {_option('skip', 'LINES')}"
+                "found no row of column names at the top of the file; if a title stands above it, "
+                f"pass {_option('skip', 'LINES')}"
             )
         if len(names) == 1 and re.search(r"[,;\t|]", names[0]):
             raise ValueError(
-                f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length; mend them, or pass {_option('sep', 'CHARACTER')}"
+                f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length; "
+                f"mend them, or pass {_option('sep', 'CHARACTER')}"
             )
 
     def _read(self, types: dict[str, str]) -> tuple[str, dict[str, Any]]:
@@ -127,16 +130,19 @@ class CsvTable:
             if self._options["decimal_separator"] == ","
             else column
         )
-        is_number, is_mark = (
-            f"TRY_CAST({plain} AS DOUBLE) IS NOT NULL",
-            f"lower(trim({column})) IN {GAP_MARKS}",
-        )
-        return (
-            f"{{'filled': count({column}), 'numbers': count_if({is_number}), 'marks': count_if({is_mark} AND NOT {is_number}), "
-            f"'alike': count_if({is_number} OR regexp_full_match({column}, '{NUMBER_LIKE}')), "
-            f"'distinct': approx_count_distinct(TRY_CAST({plain} AS DOUBLE)), 'padded': bool_or(regexp_matches({column}, '^0[0-9]')), "
-            f"'mark': min({column}) FILTER ({is_mark} AND NOT {is_number}), 'other': min({column}) FILTER (NOT ({is_number} OR {is_mark}))}}"
-        )
+        is_number = f"TRY_CAST({plain} AS DOUBLE) IS NOT NULL"
+        is_mark = f"lower(trim({column})) IN {GAP_MARKS}"
+        facts = {
+            "filled": f"count({column})",
+            "numbers": f"count_if({is_number})",
+            "marks": f"count_if({is_mark} AND NOT {is_number})",
+            "alike": f"count_if({is_number} OR regexp_full_match({column}, '{NUMBER_LIKE}'))",
+            "distinct": f"approx_count_distinct(TRY_CAST({plain} AS DOUBLE))",
+            "padded": f"bool_or(regexp_matches({column}, '^0[0-9]'))",
+            "mark": f"min({column}) FILTER ({is_mark} AND NOT {is_number})",
+            "other": f"min({column}) FILTER (NOT ({is_number} OR {is_mark}))",
+        }
+        return "{" + ", ".join(f"'{key}': {value}" for key, value in facts.items()) + "}"
 
     def _checked_type(self, name: str, facts: Any) -> str:
         if self.types[name] == "BIGINT":
@@ -145,10 +151,13 @@ class CsvTable:
         if self.types[name] != "VARCHAR":
             if self._is_day_first_guessed and facts is False:
                 raise ValueError(
-                    f"the dates in column {name!r} could have the day or the month first; pass {_option('date_format', '%d/%m/%Y')}"
+                    f"the dates in column {name!r} could have the day or the month first; pass "
+                    f"{_option('date_format', '%d/%m/%Y')}"
                 )
             return self.types[name]
-        filled, numbers, alike = facts["filled"], facts["numbers"] or 0, facts["alike"] or 0
+        filled = facts["filled"]
+        numbers = facts["numbers"] or 0
+        alike = facts["alike"] or 0
         if numbers == filled:
             return "DOUBLE" if filled and not facts["padded"] else "VARCHAR"
         is_all_alike = alike and alike + facts["marks"] == filled
@@ -163,7 +172,8 @@ class CsvTable:
         else:
             advice = f"if that means missing, pass {_option('na', repr(odd))}"
         raise ValueError(
-            f"column {name!r} holds numbers, but {odd!r} does not read as one; {advice}; to keep it as text, pass --text {name!r}"
+            f"column {name!r} holds numbers, but {odd!r} does not read as one; {advice}; to keep "
+            f"it as text, pass --text {name!r}"
         )
 
     @staticmethod
@@ -179,7 +189,10 @@ class CsvTable:
         if "unicode" in text or "encod" in text:
             return f"{text} Pass {_option('encoding', 'latin-1 or utf-16')}"
         if "convert" in text:
-            return f"{text}; if that means missing, pass {_option('na', 'TEXT')}; see also --decimal and --text"
+            return (
+                f"{text}; if that means missing, pass {_option('na', 'TEXT')}; see also --decimal "
+                "and --text"
+            )
         return (
             f"{text} Check the file, or pass {_option('sep', 'CHARACTER')} and --skip"
             if "CSV" in text or "sniff" in text

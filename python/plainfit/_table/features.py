@@ -77,10 +77,8 @@ class Feature:
         parsed = {code: parse_range(level, kind) for code, level in enumerate(self.levels)}
         ranges = {code: bounds for code, bounds in parsed.items() if bounds is not None}
         if ranges and all(is_interval(self.levels[code]) for code in ranges):
-            lowest, highest = (
-                min(ranges, key=ranges.__getitem__),
-                max(ranges, key=ranges.__getitem__),
-            )
+            lowest = min(ranges, key=ranges.__getitem__)
+            highest = max(ranges, key=ranges.__getitem__)
             ranges[lowest] = (-math.inf, ranges[lowest][1])
             ranges[highest] = (ranges[highest][0], math.inf)
         return ranges

@@ -46,7 +46,8 @@ class Files(Stream):
         text: Sequence[str] = (),
         date_format: str | None = None,
     ) -> None:
-        self.path, self.paths = os.fspath(path), _expand(os.fspath(path))
+        self.path = os.fspath(path)
+        self.paths = _expand(os.fspath(path))
         self._options = {"paths": [glob.escape(path) for path in self.paths]}
         self._csv: CsvTable | None = None
         with self._connect() as connection:

@@ -35,7 +35,9 @@ class Frame(ABC):
     is_named = True
 
     def __init__(self, native: Any, names: Sequence[Hashable], rows: int) -> None:
-        self.native, self.names, self.rows = native, distinct_names(names), rows
+        self.native = native
+        self.names = distinct_names(names)
+        self.rows = rows
 
     @abstractmethod
     def read(self, position: int, request: Request) -> Column: ...
@@ -146,9 +148,8 @@ class ArrayFrame(Frame):
 def to_array(data: Any) -> Array:
     """Nested lists keep their types, and masked values become missing."""
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(
-            np.ma.getmaskarray(data), np.nan if data.dtype.kind in "fiu" else None, data.data
-        )  # type: ignore[arg-type]
+        gap: Any = np.nan if data.dtype.kind in "fiu" else None
+        return np.where(np.ma.getmaskarray(data), gap, data.data)
     array = np.asarray(data)
     return (
         np.asarray(data, object)
@@ -178,7 +179,8 @@ def as_frame(data: Any) -> Frame:
     array = to_array(data)
     if array.ndim != 2:
         raise ValueError(
-            f"expected a table or a 2D array, got a {array.ndim}D {type(data).__name__}. Reshape your "
+            f"expected a table or a 2D array, got a {array.ndim}D {type(data).__name__}. Reshape "
+            "your "
             "data with array.reshape(-1, 1) for one feature, or array.reshape(1, -1) for one row"
         )
     return ArrayFrame(array)

@@ -29,7 +29,8 @@ def make_grid(training: Training, features: list[Feature], cuts: list[Array]) ->
     for feature, size in zip(features, sizes):
         if size > MAX_GRID_LEVELS:
             raise ValueError(
-                f"column {feature.name!r} has more than {MAX_GRID_LEVELS:,} levels, the limit for covering rules and trees"
+                f"column {feature.name!r} has more than {MAX_GRID_LEVELS:,} levels, the limit for "
+                "covering rules and trees"
             )
     lookups = [np.minimum(np.arange(size + 2), size).astype(np.uint16) for size in sizes]
     travels = not training.is_in_memory

@@ -45,7 +45,8 @@ class Stream(ABC):
 
 class DaskStream(Stream):
     def __init__(self, native: Any) -> None:
-        self.native, self.names = native, distinct_names(native.columns.tolist())
+        self.native = native
+        self.names = distinct_names(native.columns.tolist())
 
     def fold(
         self,

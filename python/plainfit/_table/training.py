@@ -85,20 +85,14 @@ def _survey(
         if data.target is None
         else to_labels(target, classes, block.runtime)
     )
-    counts, columns = (
-        count_labels(block, labels),
-        describe_columns(block, labels, max_values, keep_codes),
-    )
-    labelled, gaps = (
-        int(counts.sum()),
-        np.array([count_missing(facts) for facts in columns], np.int64),
-    )
+    counts = count_labels(block, labels)
+    columns = describe_columns(block, labels, max_values, keep_codes)
+    labelled = int(counts.sum())
+    gaps = np.array([count_missing(facts) for facts in columns], np.int64)
     if data.drops_incomplete and gaps.any():
         labels = skip_incomplete(block, np.flatnonzero(gaps).tolist(), labels)
-        counts, columns = (
-            count_labels(block, labels),
-            describe_columns(block, labels, max_values, keep_codes),
-        )
+        counts = count_labels(block, labels)
+        columns = describe_columns(block, labels, max_values, keep_codes)
     return Survey(
         data.names, block.rows, labelled, classes, target.dtype, counts, columns, gaps, max_values
     ), labels
@@ -118,12 +112,15 @@ class Training:
         keeps_identifiers: bool = False,
         quiet: bool = False,
     ) -> None:
-        self.data, self.runtime, self._binning = data, runtime, binning
+        self.data = data
+        self.runtime = runtime
+        self._binning = binning
         self._memory: tuple[Block, Labels] | None = None
         if not data.features:
             rows = getattr(data.source, "rows", 0)
             raise ValueError(
-                f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
+                f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is "
+                "required."
             )
         # Methods with a bin for each class need that many values, before the classes are known.
         self._max_values = (
@@ -185,7 +182,8 @@ class Training:
             data.follows_r and survey.labelled
         ):
             raise ValueError(
-                f"Input y contains NaN: the target {data.target_name!r} is missing in {unlabelled:,} "
+                f"Input y contains NaN: the target {data.target_name!r} is missing in "
+                f"{unlabelled:,} "
                 "row(s); drop or fill them first"
             )
         if not kept:
@@ -256,7 +254,8 @@ class Training:
         """Some rows of a table in memory, with the same features, classes and weights."""
         block, labels = self.memory[0], self.memory[1].only(rows)
         part = copy.copy(self)
-        part._memory, part.rows = (block, labels), int(np.count_nonzero(labels.takes_part))
+        part._memory = (block, labels)
+        part.rows = int(np.count_nonzero(labels.takes_part))
         summaries = _core.summarise(
             self.runtime, block.columns(self.numeric), labels, self._max_values
         )
@@ -307,7 +306,8 @@ class Training:
     def find_bins(self) -> dict[Feature, Bins]:
         """The bins of every numeric feature, by the method given on creation."""
         assert self._binning is not None
-        binning, features = self._binning.for_classes(self.weights), self.numeric
+        binning = self._binning.for_classes(self.weights)
+        features = self.numeric
         summaries = [self.summaries[feature.position] for feature in features]
         is_time = [feature.kind != "number" for feature in features]
         if self._memory is not None:

@@ -62,7 +62,8 @@ def parse_range(level: Any, kind: Kind) -> tuple[float, float] | None:
         if not (match := _INTERVAL.fullmatch(str(level))):
             value = _parse_value(level, kind)
             return None if math.isnan(value) else (value, value)
-        low, high = _parse_value(match[2], kind), _parse_value(match[3], kind)
+        low = _parse_value(match[2], kind)
+        high = _parse_value(match[3], kind)
     except (TypeError, ValueError, OverflowError):
         return None
     low = math.nextafter(low, math.inf) if match[1] == "(" else low
