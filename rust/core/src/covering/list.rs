@@ -1,10 +1,12 @@
 //! A short ordered list for noisy data, in the manner of Cohen 1995, "Fast effective rule
 //! induction", but with no random split, so that row order cannot matter.
 //!
-//! Classes are covered from the rarest, and the commonest is left to the default. The rules of a
-//! class are judged by description length: the cost of their conditions, plus that of the
-//! mistakes inside and outside them. Rules are added while that falls; then each rule in turn is
-//! dropped, regrown or edited if that shortens the whole.
+//! The rules of a class are judged by description length: the cost of their conditions, plus that
+//! of the mistakes inside and outside them. Rules are added while that falls; then each rule in
+//! turn is dropped, regrown or edited if that shortens the whole.
+//!
+//! Of two classes, the rarer gets the rules. Of more, the one that rules describe best goes next,
+//! and the last is left to the default unless its rules put right more than a row a condition.
 
 use super::grid::{Histograms, Tally};
 use super::grow::{Candidate, Grower, subtract};
@@ -22,6 +24,8 @@ const STARTS: usize = 4;
 /// How many rules that do not pay are let in, as later ones may.
 const FAILURES: usize = 2;
 const POLISHING_ROUNDS: usize = 3;
+/// How many of the rarest classes compete for the next place in the list.
+const RIVALS: usize = 4;
 
 /// A rule with the rows that it covers.
 #[derive(Clone)]
@@ -232,17 +236,65 @@ impl<'a> Learner<'a> {
     }
 }
 
+/// The rules of one class, offered as the next part of the list.
+struct Offer {
+    class: usize,
+    drafts: Vec<Draft>,
+    /// The share of the class's description that they save.
+    saving: f64,
+    /// The weight of the rows that they put right, against guessing the commonest class.
+    gain: f64,
+}
+
+impl Learner<'_> {
+    fn offer(&self, room: usize) -> Result<Offer> {
+        let (grid, drafts) = (self.grower.grid, self.learn(room)?);
+        let taken = bits::union(drafts.iter().map(|draft| &draft.rows), self.rows.len());
+        let own = self.grower.target.tally(&taken);
+        let length = self.mistakes(own, Tally::default())
+            + drafts.iter().map(|draft| self.cost(&draft.tests)).sum::<f64>();
+        let bare = self.mistakes(Tally::default(), Tally::default());
+        let commonest = |rows: &[u64]| {
+            let counts = grid.class_counts(rows).into_iter().zip(grid.weights);
+            counts.map(|(count, weight)| count as f64 * weight).fold(0.0, f64::max)
+        };
+        Ok(Offer {
+            class: self.grower.class,
+            saving: (bare - length) / bare.max(1e-9),
+            gain: own.hits + commonest(&bits::without(self.rows, &taken)) - commonest(self.rows),
+            drafts,
+        })
+    }
+}
+
 /// Rules in the order in which they apply. `complexity` scales the cost of a condition.
 pub fn learn_list(grid: &Grid, options: Options, complexity: f64) -> Result<Vec<Rule>> {
     let (mut rules, mut rows) = (Vec::new(), grid.every_row());
     let counts = grid.class_counts(&rows);
-    let mut order: Vec<usize> = (0..counts.len()).filter(|&class| counts[class] > 0).collect();
-    order.sort_by_key(|&class| (counts[class], std::cmp::Reverse(class)));
-    order.pop();
-    grid.engine.plan(order.len());
-    for class in order {
-        let drafts = Learner::new(Grower::new(grid, class, options), &rows, complexity)?
-            .learn(options.max_rules - rules.len())?;
+    let mut waiting: Vec<usize> = (0..counts.len()).filter(|&class| counts[class] > 0).collect();
+    waiting.sort_by_key(|&class| (counts[class], std::cmp::Reverse(class)));
+    // Of two classes, users want the rules of the rarer, and it predicts no worse.
+    if waiting.len() <= 2 {
+        waiting.pop();
+    }
+    let is_ranked = waiting.len() > 2;
+    grid.engine.plan(waiting.len());
+    while !waiting.is_empty() {
+        let offers = grid.engine.map(&waiting[..waiting.len().min(RIVALS)], |&class| {
+            Learner::new(Grower::new(grid, class, options), &rows, complexity)?
+                .offer(options.max_rules - rules.len())
+        })?;
+        let is_better =
+            |next: &Offer, best: &Offer| next.gain > 0.0 && next.saving > best.saving + 1e-9;
+        let best = offers
+            .into_iter()
+            .reduce(|best, next| if is_better(&next, &best) { next } else { best });
+        let Some(Offer { class, drafts, gain, .. }) = best else { break };
+        waiting.retain(|&other| other != class);
+        let conditions: usize = drafts.iter().map(|draft| draft.tests.len()).sum();
+        if is_ranked && waiting.is_empty() && gain <= conditions as f64 {
+            break;
+        }
         for draft in drafts {
             if bits::count_common(&rows, &draft.rows) >= options.min_coverage.max(1) {
                 bits::subtract(&mut rows, &draft.rows);
