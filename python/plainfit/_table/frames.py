@@ -179,9 +179,9 @@ def as_frame(data: Any) -> Frame:
     array = to_array(data)
     if array.ndim != 2:
         raise ValueError(
-            f"expected a table or a 2D array, got a {array.ndim}D {type(data).__name__}. Reshape "
-            "your "
-            "data with array.reshape(-1, 1) for one feature, or array.reshape(1, -1) for one row"
+            f"expected a table or a 2D array, got a {array.ndim}D {type(data).__name__}. "
+            "Reshape your data with array.reshape(-1, 1) for one feature, or "
+            "array.reshape(1, -1) for one row"
         )
     return ArrayFrame(array)
 

@@ -183,8 +183,7 @@ class Training:
         ):
             raise ValueError(
                 f"Input y contains NaN: the target {data.target_name!r} is missing in "
-                f"{unlabelled:,} "
-                "row(s); drop or fill them first"
+                f"{unlabelled:,} row(s); drop or fill them first"
             )
         if not kept:
             order = np.argsort(-survey.gaps, kind="stable")[: np.count_nonzero(survey.gaps)]

@@ -85,6 +85,28 @@ impl Target {
         tally
     }
 
+    /// Lists the codes that have rows, from counts by code and group.
+    pub fn weigh_levels(&self, counts: &[u32], filled: &mut Vec<(u32, Tally)>) {
+        filled.resize(counts.len() / self.weights.len(), Default::default());
+        let mut kept = 0;
+        let mut list = |code: u32, tally: Tally| {
+            filled[kept] = (code, tally);
+            kept += (tally.rows > 0.0) as usize;
+        };
+        if let [own, other] = self.weights[..] {
+            for (code, &[hits, misses]) in (0..).zip(counts.as_chunks().0) {
+                let (hits, misses) = (hits as f64, misses as f64);
+                let mass = hits * own + misses * other;
+                list(code, Tally { hits: hits * own, mass, rows: hits + misses });
+            }
+        } else {
+            for (code, counts) in (0..).zip(counts.chunks(self.weights.len())) {
+                list(code, self.weigh(counts.iter().copied()));
+            }
+        }
+        filled.truncate(kept);
+    }
+
     pub fn tally(&self, rows: &[u64]) -> Tally {
         self.weigh(self.groups.iter().map(|group| bits::count_common(rows, group) as u32))
     }
@@ -184,6 +206,11 @@ impl<'a> Grid<'a> {
         tests: impl IntoIterator<Item = &'t Test>,
     ) -> Vec<u64> {
         tests.into_iter().fold(rows.to_vec(), |rows, test| self.passing(&rows, test))
+    }
+
+    /// Whether counting these rows means reading many codes one by one.
+    pub(super) fn is_costly_to_count(&self, rows: &[u64]) -> bool {
+        self.level_rows.iter().any(Vec::is_empty) && bits::count(rows) > 4096
     }
 
     /// Counts `rows` within each of the `groups`, for every column.

@@ -3,7 +3,10 @@
 //! Equal tests go to the one that covers more of the class, then the leftmost column, then the
 //! first level or lowest threshold.
 
+use std::cell::RefCell;
+
 use super::grid::{Histograms, Tally, Target};
+use super::recount::Recounter;
 use super::{Grid, Pruning, Test, Values, test};
 use crate::Result;
 use crate::oner::Criterion;
@@ -54,15 +57,16 @@ pub(super) struct Grower<'a> {
     pub target: Target,
     pub class: usize,
     pub options: Options,
+    recounter: RefCell<Recounter>,
 }
 
 impl<'a> Grower<'a> {
     pub fn new(grid: &'a Grid<'a>, class: usize, options: Options) -> Self {
-        Self { grid, target: grid.target(class), class, options }
+        Self { grid, target: grid.target(class), class, options, recounter: RefCell::default() }
     }
 
     pub fn histograms(&self, rows: &[u64]) -> Result<Histograms> {
-        self.grid.histograms(rows, &self.target.groups)
+        self.recounter.borrow_mut().count(self.grid, rows, &self.target.groups)
     }
 
     pub fn test(&self, candidate: &Candidate) -> Test {
@@ -97,14 +101,7 @@ impl<'a> Grower<'a> {
                 }
             };
             let (present, missing) = counts.split_at(shape.levels * self.target.groups.len());
-            let levels = present
-                .chunks(self.target.groups.len())
-                .zip(0..)
-                .filter(|(counts, _)| counts.iter().any(|&count| count > 0));
-            filled.clear();
-            filled.extend(
-                levels.map(|(counts, code)| (code, self.target.weigh(counts.iter().copied()))),
-            );
+            self.target.weigh_levels(present, &mut filled);
             let missing = self.target.weigh(missing.iter().copied());
             let (known, mut below) = (whole - missing, Tally::default());
             for (place, &(code, tally)) in filled.iter().enumerate() {

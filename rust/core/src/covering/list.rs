@@ -3,13 +3,13 @@
 //!
 //! The rules of a class are judged by description length: the cost of their conditions, plus that
 //! of the mistakes inside and outside them. Rules are added while that falls; then each rule in
-//! turn is dropped, regrown or edited if that shortens the whole.
+//! turn is dropped or edited if that shortens the whole.
 //!
 //! Of two classes, the rarer gets the rules. Of more, the one that rules describe best goes next,
 //! and the last is left to the default unless its rules put right more than a row a condition.
 
 use super::grid::{Histograms, Tally};
-use super::grow::{Candidate, Grower, subtract};
+use super::grow::{Candidate, Grower};
 use super::{Grid, Options, Rule, Test, test};
 use crate::statistics::{information, signed_chi_squared};
 use crate::{Result, bits};
@@ -20,7 +20,7 @@ const PRICE: f64 = 1.4;
 /// On large tables a condition must explain this share of the class, which keeps lists short.
 const LEAST_SHARE: f64 = 0.001;
 /// A new rule is tried from the best test of this many columns.
-const STARTS: usize = 4;
+const STARTS: usize = 2;
 /// How many rules that do not pay are let in, as later ones may.
 const FAILURES: usize = 2;
 const POLISHING_ROUNDS: usize = 3;
@@ -39,7 +39,6 @@ struct Learner<'a> {
     grower: Grower<'a>,
     rows: &'a [u64],
     whole: Tally,
-    histograms: Histograms,
     /// The cost of a condition on each column, in nats.
     costs: Vec<f64>,
 }
@@ -52,7 +51,7 @@ struct Opening {
 }
 
 impl<'a> Learner<'a> {
-    fn new(grower: Grower<'a>, rows: &'a [u64], complexity: f64) -> Result<Self> {
+    fn new(grower: Grower<'a>, rows: &'a [u64], complexity: f64) -> Self {
         let (whole, columns) = (grower.target.tally(rows), &grower.grid.columns);
         let floor = LEAST_SHARE * information([whole.hits, whole.misses()]);
         let cost = |column: &super::GridColumn| {
@@ -61,13 +60,7 @@ impl<'a> Learner<'a> {
             let choices = if column.ordered { 2.0 * levels.sqrt().sqrt() } else { levels };
             complexity * floor.max(PRICE * (columns.len() as f64 * choices).max(2.0).ln())
         };
-        Ok(Self {
-            costs: columns.iter().map(cost).collect(),
-            histograms: grower.histograms(rows)?,
-            whole,
-            rows,
-            grower,
-        })
+        Self { costs: columns.iter().map(cost).collect(), whole, rows, grower }
     }
 
     fn cost(&self, tests: &[Test]) -> f64 {
@@ -94,13 +87,9 @@ impl<'a> Learner<'a> {
 
     fn opening<'d>(&self, others: impl Iterator<Item = &'d Draft>) -> Result<Opening> {
         let taken = bits::union(others.map(|draft| &draft.rows), self.rows.len());
-        let mut histograms = self.histograms.clone();
-        subtract(&mut histograms, &self.grower.histograms(&taken)?);
-        Ok(Opening {
-            rows: bits::without(self.rows, &taken),
-            taken: self.grower.target.tally(&taken),
-            histograms,
-        })
+        let rows = bits::without(self.rows, &taken);
+        let histograms = self.grower.histograms(&rows)?;
+        Ok(Opening { rows, taken: self.grower.target.tally(&taken), histograms })
     }
 
     fn draft(&self, tests: Vec<Test>) -> Draft {
@@ -192,10 +181,7 @@ impl<'a> Learner<'a> {
                 break;
             }
             drafts.push(self.draft(tests));
-            let covered = bits::common(&opening.rows, &drafts[drafts.len() - 1].rows);
-            subtract(&mut opening.histograms, &self.grower.histograms(&covered)?);
-            bits::subtract(&mut opening.rows, &covered);
-            opening.taken = opening.taken + self.grower.target.tally(&covered);
+            opening = self.opening(drafts.iter())?;
         }
         Ok(())
     }
@@ -206,7 +192,6 @@ impl<'a> Learner<'a> {
             let opening = self.opening(drafts[..place].iter().chain(&drafts[place + 1..]))?;
             let mut choices = vec![drafts[place].tests.clone()];
             if edit {
-                choices.extend(self.grow(&opening)?);
                 choices.extend(self.edits(&opening, &drafts[place].tests)?);
             }
             match self.shortest(&opening, choices) {
@@ -221,18 +206,16 @@ impl<'a> Learner<'a> {
         Ok(())
     }
 
-    fn learn(&self, room: usize) -> Result<Vec<Draft>> {
-        let mut drafts: Vec<Draft> = Vec::new();
+    fn improve(&self, drafts: &mut Vec<Draft>, room: usize) -> Result<()> {
         for _ in 0..POLISHING_ROUNDS {
             let before: Vec<Vec<Test>> = drafts.iter().map(|draft| draft.tests.clone()).collect();
-            self.cover(&mut drafts, room)?;
-            self.polish(&mut drafts, true)?;
+            self.cover(drafts, room)?;
+            self.polish(drafts, true)?;
             if drafts.iter().map(|draft| &draft.tests).eq(&before) {
-                return Ok(drafts);
+                return Ok(());
             }
         }
-        self.polish(&mut drafts, false)?;
-        Ok(drafts)
+        self.polish(drafts, false)
     }
 }
 
@@ -247,8 +230,11 @@ struct Offer {
 }
 
 impl Learner<'_> {
+    /// A first draft of the class's rules, unpolished.
     fn offer(&self, room: usize) -> Result<Offer> {
-        let (grid, drafts) = (self.grower.grid, self.learn(room)?);
+        let (grid, mut drafts) = (self.grower.grid, Vec::new());
+        self.cover(&mut drafts, room)?;
+        self.polish(&mut drafts, false)?;
         let taken = bits::union(drafts.iter().map(|draft| &draft.rows), self.rows.len());
         let own = self.grower.target.tally(&taken);
         let length = self.mistakes(own, Tally::default())
@@ -280,21 +266,23 @@ pub fn learn_list(grid: &Grid, options: Options, complexity: f64) -> Result<Vec<
     let is_ranked = waiting.len() > 2;
     grid.engine.plan(waiting.len());
     while !waiting.is_empty() {
-        let offers = grid.engine.map(&waiting[..waiting.len().min(RIVALS)], |&class| {
-            Learner::new(Grower::new(grid, class, options), &rows, complexity)?
-                .offer(options.max_rules - rules.len())
-        })?;
+        let room = options.max_rules - rules.len();
+        let learner = |class| Learner::new(Grower::new(grid, class, options), &rows, complexity);
+        let offers = grid
+            .engine
+            .map(&waiting[..waiting.len().min(RIVALS)], |&class| learner(class).offer(room))?;
         let is_better =
             |next: &Offer, best: &Offer| next.gain > 0.0 && next.saving > best.saving + 1e-9;
         let best = offers
             .into_iter()
             .reduce(|best, next| if is_better(&next, &best) { next } else { best });
-        let Some(Offer { class, drafts, gain, .. }) = best else { break };
+        let Some(Offer { class, mut drafts, gain, .. }) = best else { break };
         waiting.retain(|&other| other != class);
         let conditions: usize = drafts.iter().map(|draft| draft.tests.len()).sum();
         if is_ranked && waiting.is_empty() && gain <= conditions as f64 {
             break;
         }
+        learner(class).improve(&mut drafts, room)?;
         for draft in drafts {
             if bits::count_common(&rows, &draft.rows) >= options.min_coverage.max(1) {
                 bits::subtract(&mut rows, &draft.rows);

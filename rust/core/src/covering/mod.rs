@@ -6,6 +6,7 @@ mod leaves;
 mod list;
 mod prism;
 mod prune;
+mod recount;
 mod test;
 mod tree;
 

@@ -1,7 +1,8 @@
 //! The 1R tree: OneR again inside each branch.
 //!
 //! A node bins every numeric column afresh, splits on the column that the criterion prefers (the
-//! leftmost on ties), and is undone if all its leaves end up predicting one class.
+//! leftmost on ties), and is undone if all its leaves end up predicting one class. Neighbouring
+//! intervals that are leaves of one class are joined.
 
 use super::{Grid, Node, Test, Values};
 use crate::binning::{Binning, Cell};
@@ -41,12 +42,27 @@ fn grow_node(
     if may_split {
         for test in best_tests(grid, options, rows)? {
             grow_node(grid, options, &grid.passing(rows, &test), (Some(test), depth + 1), nodes)?;
+            join_last_leaves(grid, depth + 1, nodes);
         }
     }
     if nodes[place..].iter().all(|node| node.class == class) {
         nodes.truncate(place + 1);
     }
     Ok(())
+}
+
+/// Makes one leaf of the last two nodes if they are neighbouring intervals with one class.
+fn join_last_leaves(grid: &Grid, depth: usize, nodes: &mut Vec<Node>) {
+    if let [.., left, right] = &mut nodes[..]
+        && (left.depth, right.depth, left.class) == (depth, depth, right.class)
+        && let Some(Test { column, values: Values::Range(_, end), .. }) = &mut left.test
+        && let Some(Test { values: Values::Range(_, high), missing: false, .. }) = right.test
+        && grid.columns[*column].ordered
+    {
+        *end = high;
+        left.counts.iter_mut().zip(&right.counts).for_each(|(count, more)| *count += more);
+        nodes.pop();
+    }
 }
 
 /// The tests of the best column's branches; none if no column divides the rows.
