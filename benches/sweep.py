@@ -22,7 +22,8 @@ import pyarrow as pa
 import workloads
 from harness import best_time, duration
 
-METHODS = "length content clusters naive logreg infogain optimal holte mdlp".split()  # noqa: SIM905
+METHODS = ["length", "content", "clusters", "naive", "logreg"]
+METHODS += ["infogain", "optimal", "holte", "mdlp", "quick_mdlp"]
 MODELS = {
     "oner": pf.OneRClassifier,
     "list": pf.PrismClassifier,

@@ -28,6 +28,7 @@ METHODS = [
     "optimal",
     "holte",
     "mdlp",
+    "quick_mdlp",
 ]
 
 

@@ -131,6 +131,22 @@ def test_any_floats_fall_in_the_bin_that_the_label_says(method, rows):
             )
 
 
+@given(labelled_column())
+def test_quick_mdlp_is_mdlp_on_small_tables(column):
+    x, y = (values[:4096] for values in column)
+    assert cuts_of(x, y, "quick_mdlp") == cuts_of(x, y, "mdlp")
+
+
+@pytest.mark.parametrize(("noise", "lost"), [(0, 0), (0.01, 100), (0.3, 300)])
+def test_quick_mdlp_loses_few_rows_on_large_tables(n_jobs, noise, lost):
+    rng = np.random.default_rng(0)
+    x = np.append(np.exp(3 * rng.normal(size=200_000)), 1e300)[:, None]
+    y = np.digitize(x[:, 0], [0.123456, 0.7, 55]) % 3 + (rng.random(len(x)) < noise)
+    quick, exact = (pf.OneRClassifier(m, n_jobs=n_jobs).fit(x, y) for m in ("quick_mdlp", "mdlp"))
+    assert quick.correct_instances_ == (quick.predict(x) == y).sum()
+    assert quick.correct_instances_ >= exact.correct_instances_ - lost
+
+
 def test_the_first_label_shows_the_least_value():
     frame = pd.DataFrame({"x": np.arange(150, 191), "y": np.arange(150, 191) > 166})
     model = pf.OneR(frame)

@@ -113,6 +113,26 @@ def test_textbook_prism_gives_up_on_large_noise():
         pf.prism(pd.DataFrame(rng.integers(0, 4, (40_000, 11))).astype("category"))
 
 
+def test_the_list_leaves_a_middle_class_to_the_default():
+    rng = np.random.default_rng(0)
+    x = rng.random((600, 1))
+    model = pf.PrismClassifier().fit(x, np.digitize(x[:, 0], [0.45, 0.6]))
+    assert (sorted(model.rules_.prediction), model.default_) == ([0, 2], 1)
+
+
+def test_similar_rules_on_many_rows_are_counted_exactly(n_jobs):
+    X = np.random.default_rng(0).integers(0, 40, (60_000, 4))
+    y = ((X[:, 0] > 20) & (X[:, 1] > 9)) | ((X[:, 0] > 18) & (X[:, 2] < 4)) | (X[:, 3] == 39)
+    model = pf.PrismClassifier(n_jobs=n_jobs).fit(X, y)
+    assert (model.correct_instances_, len(model.rules_)) == (len(X), 3)
+
+
+def test_a_tree_joins_neighbouring_leaves_of_one_class():
+    x = np.repeat([1, 2, 3], 200)[:, None]
+    model = pf.OneRTreeClassifier().fit(x, [0] * 340 + [1] * 260)
+    assert model.rules_.covered.tolist() == [400, 200]
+
+
 def test_the_list_finds_planted_rules_and_no_more(n_jobs):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.choice(list("abc"), (30_000, 6)), columns=list("pqrstu")).assign(

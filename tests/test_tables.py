@@ -283,3 +283,14 @@ def test_the_functions_drop_unlabelled_rows_and_warn_of_unused_levels():
     assert pf.OneRClassifier().fit(
         frame[["age"]], frame.astigmatism
     ).cont_table_.columns.tolist() == ["young", "pre-presbyopic", "presbyopic"]
+
+
+@pytest.mark.parametrize("levels", [3, 200, 5_000])
+def test_long_object_columns_are_read_by_value(levels):
+    # Equal texts at different addresses, and three kinds of gap.
+    pool = np.array([f"v{n % levels}" for n in range(2 * levels)] + [None, np.nan, pd.NA], object)
+    x = pd.Series(np.random.default_rng(0).choice(pool, 30_000), dtype=object).to_frame("x")
+    y = x.x.isna() | (x.x == "v1")
+    models = [pf.OneRClassifier().fit(table, y) for table in (x, x.astype("string"))]
+    assert_same_model(*models, x)
+    assert models[0].correct_instances_ == len(x)

@@ -105,7 +105,7 @@ def optbin(
     Args:
         x: A table whose last column is the target, or a formula such as "y ~ a + b".
         data: The table, if `x` is a formula. The result then has the target last.
-        method: "logreg", "infogain", "naive", "optimal", "holte" or "mdlp"; or a method of `bin`.
+        method: "logreg", "infogain" or "naive"; or any other method of `Binner`.
         na_omit: Drop incomplete rows, with a warning. Otherwise gaps get the level `<missing>`.
         nbins: For the methods that take a number of bins; by default one for each class.
         target: The name of the target, if it is not last. It is moved to the end.

@@ -41,8 +41,8 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
 
     Args:
         method: "length", "content" or "clusters", which need no target; or "naive", "logreg",
-            "infogain", "optimal", "holte" or "mdlp"; or a list of cuts, or a dict of cuts by
-            column name.
+            "infogain", "optimal", "holte", "mdlp" or "quick_mdlp"; or a list of cuts, or a dict
+            of cuts by column name.
         nbins: For "length", "content" and "clusters" (five by default) and for "optimal" (one
             for each class). The other methods choose their own number.
         labels: Names for the bins, in place of `(a,b]`.
@@ -168,9 +168,10 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         is_ordinal = self.encode == "ordinal" or (self.encode == "auto" and not frame.is_named)
         changed = {}
         for column, codes in zip(columns, all_codes):
-            has_gaps = column.has_gaps or codes.max(
-                initial=0, where=True if keep is None else keep
-            ) == len(column.labels)
+            # Rows of the training table have no gap that the fit did not see.
+            has_gaps = column.has_gaps or (
+                shown is None and codes.max(initial=0) == len(column.labels)
+            )
             labels = [*column.labels, MISSING_LABEL] if has_gaps else column.labels
             changed[block.positions[column.feature.position]] = Recoded(
                 codes, None if is_ordinal else labels

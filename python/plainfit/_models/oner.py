@@ -80,7 +80,7 @@ class OneRClassifier(FirstMatchClassifier[OneRFit]):
 
     def __init__(
         self,
-        binning: Any = "mdlp",
+        binning: Any = "quick_mdlp",
         *,
         nbins: int | None = None,
         min_bucket: int = 6,

@@ -138,8 +138,9 @@ class RcarClassifier(Classifier[RcarFit]):
         penalties = None if validates or self.lambd is None else _checked_penalties(self.lambd)
         whole("nfolds", self.nfolds, 2)
         option("select", self.select, ("deviance", "errors"))
+        binning = Binning("quick_mdlp" if self.s is None else "mdlp")
         training = Training(
-            data.in_memory() if validates else data, runtime, Binning("mdlp"), self.class_weight
+            data.in_memory() if validates else data, runtime, binning, self.class_weight
         )
         miner = Miner(training, settings)
         mined = miner.mine()

@@ -13,7 +13,7 @@ from .features import Feature
 from .values import format_interval
 
 UNSUPERVISED = ("length", "content", "clusters")
-SUPERVISED = ("logreg", "infogain", "naive", "optimal", "holte", "mdlp")
+SUPERVISED = ("logreg", "infogain", "naive", "optimal", "holte", "mdlp", "quick_mdlp")
 METHODS = UNSUPERVISED + SUPERVISED
 MAX_BINS = 10_000
 DEFAULT_BINS = 5

@@ -13,6 +13,7 @@ from .._runtime import Runtime
 from .values import Kind
 
 Array = NDArray[Any]
+MANY_OBJECTS = 1_000
 
 
 class Numeric(NamedTuple):
@@ -80,13 +81,19 @@ def _times(values: Array, kind: Kind) -> Numeric:
     return Numeric(_core.Numbers.from_numpy(floats), kind)
 
 
+def _recoded(codes: Array, numbers: Array, levels: int, request: Request) -> Array:
+    """Each code replaced by its number, where -1 is missing."""
+    if np.array_equal(numbers, np.arange(levels)):
+        return codes
+    lookup = np.append(numbers, -1).astype(narrowest_codes(levels))
+    columns = [(codes, len(numbers))]
+    return unsigned(_core.recode(request.runtime, columns, [np.empty(0)], [lookup], len(codes))[0])
+
+
 def _renumbered(codes: Array, values: Array, request: Request) -> Categorical:
     """Merges codes whose values are equal, such as 0 and -0, and makes NaN missing."""
     numbers, levels = pd.factorize(values)
-    if len(levels) < len(values):
-        lookup = np.append(numbers, -1).astype(narrowest_codes(len(levels)))
-        columns = [(codes, len(values))]
-        (codes,) = _core.recode(request.runtime, columns, [np.empty(0)], [lookup], len(codes))
+    codes = _recoded(codes, numbers, len(levels), request)
     levels = list(pd.Index(levels)) if values.dtype.kind in "mM" else levels.tolist()
     return Categorical(unsigned(codes), levels, dtype=values.dtype)
 
@@ -100,6 +107,20 @@ def _fixed_width(values: Array, request: Request) -> Categorical | TooManyLevels
 
 
 def _objects(values: Array, request: Request) -> Column:
+    """A long column mostly repeats a few objects, so only one row at each address is looked at."""
+    if len(values) >= MANY_OBJECTS:
+        addresses = np.frombuffer(values.tobytes(), np.uint8)
+        found = _core.encode_fixed_width(
+            request.runtime, addresses, values.itemsize, min(len(values) // 32, 10_000)
+        )
+        column = None if found is None else _distinct_objects(values[found[1]], request)
+        if found is not None and isinstance(column, Categorical):
+            numbers = column.codes.view(f"i{column.codes.itemsize}")
+            return column._replace(codes=_recoded(found[0], numbers, len(column.levels), request))
+    return _distinct_objects(values, request)
+
+
+def _distinct_objects(values: Array, request: Request) -> Column:
     """Python objects are read as the one type that they all have, if there is one."""
     held = pd.api.types.infer_dtype(values, skipna=True)
     if held in ("mixed", "mixed-integer"):

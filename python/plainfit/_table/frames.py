@@ -63,19 +63,21 @@ class PandasFrame(Frame):
     def rebuild(
         self, positions: Sequence[int], changed: Mapping[int, Recoded], keep: Array | None
     ) -> Any:
+        rows = None if keep is None else np.flatnonzero(keep)
+
         def column(position: int) -> Any:
             if position not in changed:
                 values = self.native.iloc[:, position].array
-                return values.copy() if keep is None else values[keep]
+                return values.copy() if rows is None else values.take(rows)
             codes, labels = changed[position]
-            codes = codes if keep is None else codes[keep]
+            codes = codes if rows is None else codes.take(rows)
             return (
                 codes
                 if labels is None
                 else pd.Categorical.from_codes(codes, labels, validate=False)
             )
 
-        index = self.native.index if keep is None else self.native.index[keep]
+        index = self.native.index if rows is None else self.native.index.take(rows)
         table = pd.DataFrame(dict(enumerate(map(column, positions))), index=index, copy=False)
         table.columns = self.native.columns[list(positions)]
         return table

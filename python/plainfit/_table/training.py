@@ -125,7 +125,7 @@ class Training:
         # Methods with a bin for each class need that many values, before the classes are known.
         self._max_values = (
             0
-            if binning is None or binning.method in ("holte", "mdlp")
+            if binning is None or binning.method in ("holte", "mdlp", "quick_mdlp")
             else binning.bins or MAX_CLASSES
         )
         survey = self._run_survey(keep_codes)

@@ -32,6 +32,7 @@ impl Binning {
             ("optimal", Optimal),
             ("holte", Holte),
             ("mdlp", Mdlp),
+            ("quick_mdlp", QuickMdlp),
             ("thresholds", Thresholds),
         ];
         Ok(binning::Binning {

@@ -60,11 +60,11 @@ impl Side {
 }
 
 /// The best cut between buckets. Adds to `wanted` each closed bucket that could hide a cut as
-/// good, unless that cut would cost more than `ceiling`.
+/// good, unless that cut would cost more than `ceiling` or save no more than the share `slack`.
 pub(super) fn best_split(
     cells: &[Cell],
     classes: usize,
-    ceiling: f64,
+    (ceiling, slack): (f64, f64),
     wanted: &mut Vec<f64>,
 ) -> Option<Split> {
     let (mut below, mut above) = (Side::new(&[], classes), Side::new(cells, classes));
@@ -90,7 +90,8 @@ pub(super) fn best_split(
             best = Some(Split { index, cost });
         }
     }
-    let limit = best.as_ref().map_or(ceiling, |best| best.cost.min(ceiling)) + tolerance;
+    let limit =
+        best.as_ref().map_or(ceiling, |best| best.cost.min(ceiling)) * (1.0 - slack) + tolerance;
     if bounds.iter().any(|&(bound, _)| bound <= limit) {
         // Near misses are opened too, since a shift in an earlier cut may soon need them.
         wanted
@@ -99,7 +100,12 @@ pub(super) fn best_split(
     best
 }
 
-pub(super) fn split_recursively(engine: &Engine, cells: &[Cell], classes: usize) -> Result<Step> {
+pub(super) fn split_recursively(
+    engine: &Engine,
+    cells: &[Cell],
+    classes: usize,
+    slack: f64,
+) -> Result<Step> {
     let (mut gaps, mut wanted, mut pending) = (Vec::new(), Vec::new(), vec![cells]);
     while let Some(cells) = pending.pop() {
         engine.check()?;
@@ -111,7 +117,9 @@ pub(super) fn split_recursively(engine: &Engine, cells: &[Cell], classes: usize)
         let ln_labellings = present * 3f64.ln() + (-2.0 * 3f64.powf(-present)).ln_1p();
         let ceiling = whole.cost() - (whole.total - 1.0).max(1.0).ln() - ln_labellings
             + present * whole.entropy();
-        let Some(split) = best_split(cells, classes, ceiling, &mut wanted) else { continue };
+        let Some(split) = best_split(cells, classes, (ceiling, slack), &mut wanted) else {
+            continue;
+        };
         let (below, above) = cells.split_at(split.index);
         let description = |cells| {
             let side = Side::new(cells, classes);

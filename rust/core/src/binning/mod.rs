@@ -1,4 +1,4 @@
-//! The cuts of numeric columns, by nine methods, without sorting the columns.
+//! The cuts of numeric columns, without sorting the columns.
 //!
 //! Every method reads a *profile*: the column as sorted buckets with their rows of each class.
 //! It either finds its cuts there or names the buckets that could still change them. A *probe*
@@ -26,6 +26,8 @@ use crate::engine::{Engine, spans};
 use crate::summary::Summary;
 use profile::Profile;
 
+const NEAR_ENOUGH: f64 = 0.005;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     Length,
@@ -37,6 +39,8 @@ pub enum Method {
     Optimal,
     Holte,
     Mdlp,
+    /// `Mdlp` that does not look inside buckets for the last [`NEAR_ENOUGH`] of a cut's entropy.
+    QuickMdlp,
     /// Quantiles rounded more freely: the thresholds that covering rules and trees may test.
     Thresholds,
 }
@@ -84,7 +88,11 @@ impl Step {
 impl Binning {
     /// A column with at most this many distinct values keeps a level for each.
     pub fn max_values(&self) -> usize {
-        if matches!(self.method, Method::Holte | Method::Mdlp) { 0 } else { self.bins }
+        if matches!(self.method, Method::Holte | Method::Mdlp | Method::QuickMdlp) {
+            0
+        } else {
+            self.bins
+        }
     }
 
     fn seeks_single_cut(&self) -> bool {
@@ -108,7 +116,8 @@ impl Binning {
             Method::Logreg => pairs::even_odds(cells, classes),
             Method::InfoGain => pairs::least_entropy(cells, classes),
             Method::Optimal => optimal::most_correct(engine, cells, classes, self.bins)?,
-            Method::Mdlp => entropy::split_recursively(engine, cells, classes)?,
+            Method::Mdlp => entropy::split_recursively(engine, cells, classes, 0.0)?,
+            Method::QuickMdlp => entropy::split_recursively(engine, cells, classes, NEAR_ENOUGH)?,
             Method::Holte => holte.advance(profile, classes, self.min_bucket),
         })
     }
@@ -178,11 +187,12 @@ impl<'a> Search<'a> {
         let (low, high) = self.unit.outer_ends(summary.low, summary.high);
         // A level named after one value could not hold an infinity too.
         let values = few.filter(|_| summary.infinite == 0).cloned();
-        let saw_every_row = matches!(binning.method, Method::Optimal | Method::Mdlp)
-            && few.is_none()
-            && summary.low < summary.high
-            && summary.missing + summary.infinite == 0
-            && binning.weights.iter().all(|&weight| weight > 0.0);
+        let saw_every_row =
+            matches!(binning.method, Method::Optimal | Method::Mdlp | Method::QuickMdlp)
+                && few.is_none()
+                && summary.low < summary.high
+                && summary.missing + summary.infinite == 0
+                && binning.weights.iter().all(|&weight| weight > 0.0);
         let counts = saw_every_row.then(|| self.profile.count(&cuts, &binning.weights));
         self.cuts = Some(Cuts { cuts, low, high, values, counts });
         self.profile = Profile::default();

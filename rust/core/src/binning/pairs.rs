@@ -47,7 +47,7 @@ pub(super) fn least_entropy(cells: &[Cell], classes: usize) -> Step {
             |class: u16| pair[class as usize].cells.iter().map(move |cell| Cell { class, ..*cell });
         let mut both: Vec<Cell> = relabel(0).chain(relabel(1)).collect();
         both.sort_by(|left, right| left.low.total_cmp(&right.low));
-        if let Some(split) = entropy::best_split(&both, 2, f64::INFINITY, &mut wanted) {
+        if let Some(split) = entropy::best_split(&both, 2, (f64::INFINITY, 0.0), &mut wanted) {
             // A closed bucket's ends may belong to other classes, which would narrow the gap.
             let sides = [both[split.index - 1], both[split.index]];
             wanted.extend(
