@@ -2,8 +2,9 @@
 
 import glob
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import reduce
 from itertools import chain
 from typing import Any
@@ -72,11 +73,12 @@ class Files(Stream):
     def _connect(self) -> Iterator[Any]:
         duckdb = require("duckdb", "cli")
         require("pyarrow", "cli")
-        # No extension is fetched, and no file is cached, so that memory stays flat.
+        # No extension is fetched. No file is cached or read ahead, so that memory stays small.
         settings = {"autoinstall_known_extensions": False, "enable_external_file_cache": False}
         try:
             with duckdb.connect(config=settings) as connection:
                 connection.execute("SET enable_progress_bar = false")
+                connection.execute("SET disable_parquet_prefetching = true")
                 yield connection
         except (duckdb.Error, OSError) as error:
             raise ValueError(f"cannot read {self.path}: {CsvTable.explain(error)}") from error
@@ -98,7 +100,7 @@ class Files(Stream):
             f"SELECT {', '.join(map(quote_name, names))} FROM {source}", params=options
         )
 
-    def batches(self, columns: Sequence[Hashable]) -> Iterator[Any]:
+    def batches(self, columns: Sequence[Hashable]) -> Generator[Any, None, None]:
         """Arrow record batches of these columns, in the order of the rows. At least one."""
         import pyarrow as pa
 
@@ -111,11 +113,16 @@ class Files(Stream):
 
     def results(self, columns: Sequence[Hashable], work: Work[T], runtime: Runtime) -> Iterator[T]:
         rows = 0
-        for batch in self.batches(columns):
-            yield work(as_frame(batch), runtime._replace(progress=None))
-            rows += batch.num_rows
-            if runtime.progress is not None:
-                runtime.progress(rows, 0)
+        with closing(self.batches(columns)) as batches, ThreadPoolExecutor(1) as reader:
+            # The first is read here, where Ctrl-C lands, as it may wait for a check of the file.
+            batch = next(batches)
+            while batch is not None:
+                following = reader.submit(next, batches, None)
+                yield work(as_frame(batch), runtime._replace(progress=None))
+                rows += batch.num_rows
+                if runtime.progress is not None:
+                    runtime.progress(rows, 0)
+                batch = following.result()
 
     def fold(
         self,

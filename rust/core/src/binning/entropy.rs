@@ -60,12 +60,12 @@ impl Side {
 }
 
 /// The best cut between buckets. Adds to `wanted` each closed bucket that could hide a cut as
-/// good, unless that cut would cost more than `ceiling` or save no more than the share `slack`.
+/// good, with the most that it could save, unless that cut would cost more than `ceiling`.
 pub(super) fn best_split(
     cells: &[Cell],
     classes: usize,
-    (ceiling, slack): (f64, f64),
-    wanted: &mut Vec<f64>,
+    ceiling: f64,
+    wanted: &mut Vec<(f64, f64)>,
 ) -> Option<Split> {
     let (mut below, mut above) = (Side::new(&[], classes), Side::new(cells, classes));
     let tolerance = 1e-11 * above.total;
@@ -90,23 +90,24 @@ pub(super) fn best_split(
             best = Some(Split { index, cost });
         }
     }
-    let limit =
-        best.as_ref().map_or(ceiling, |best| best.cost.min(ceiling)) * (1.0 - slack) + tolerance;
+    let limit = best.as_ref().map_or(ceiling, |best| best.cost.min(ceiling)) + tolerance;
     if bounds.iter().any(|&(bound, _)| bound <= limit) {
         // Near misses are opened too, since a shift in an earlier cut may soon need them.
-        wanted
-            .extend(bounds.iter().filter(|&&(bound, _)| bound <= limit + 2.0).map(|&(_, low)| low));
+        let close = bounds.iter().filter(|&&(bound, _)| bound <= limit + 2.0);
+        wanted.extend(close.map(|&(bound, low)| (low, limit - bound)));
     }
     best
 }
 
+/// With a `slack`, no bucket is opened that could save less than that share of the entropy left.
 pub(super) fn split_recursively(
     engine: &Engine,
     cells: &[Cell],
     classes: usize,
-    slack: f64,
+    slack: Option<f64>,
 ) -> Result<Step> {
     let (mut gaps, mut wanted, mut pending) = (Vec::new(), Vec::new(), vec![cells]);
+    let mut left = Side::new(cells, classes).cost();
     while let Some(cells) = pending.pop() {
         engine.check()?;
         let whole = Side::new(cells, classes);
@@ -117,7 +118,7 @@ pub(super) fn split_recursively(
         let ln_labellings = present * 3f64.ln() + (-2.0 * 3f64.powf(-present)).ln_1p();
         let ceiling = whole.cost() - (whole.total - 1.0).max(1.0).ln() - ln_labellings
             + present * whole.entropy();
-        let Some(split) = best_split(cells, classes, (ceiling, slack), &mut wanted) else {
+        let Some(split) = best_split(cells, classes, ceiling, &mut wanted) else {
             continue;
         };
         let (below, above) = cells.split_at(split.index);
@@ -127,8 +128,14 @@ pub(super) fn split_recursively(
         };
         if split.cost + description(below) + description(above) < ceiling {
             gaps.push((below[below.len() - 1].high, above[0].low));
+            left -= whole.cost() - split.cost;
             pending.extend([below, above]);
         }
     }
-    Ok(Step::Gaps(gaps).unless_open(wanted))
+    if let Some(slack) = slack {
+        // Repeated rows make chance look like signal, and each pass would find more of it.
+        let has_room = gaps.len() < 100 + 2 * classes;
+        wanted.retain(|&(_, saving)| has_room && saving >= slack * left);
+    }
+    Ok(Step::Gaps(gaps).unless_open(wanted.into_iter().map(|(low, _)| low).collect()))
 }

@@ -26,7 +26,7 @@ use crate::engine::{Engine, spans};
 use crate::summary::Summary;
 use profile::Profile;
 
-const NEAR_ENOUGH: f64 = 0.005;
+const NEAR_ENOUGH: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -39,7 +39,7 @@ pub enum Method {
     Optimal,
     Holte,
     Mdlp,
-    /// `Mdlp` that does not look inside buckets for the last [`NEAR_ENOUGH`] of a cut's entropy.
+    /// `Mdlp` that does not look inside buckets for the last [`NEAR_ENOUGH`] of the entropy.
     QuickMdlp,
     /// Quantiles rounded more freely: the thresholds that covering rules and trees may test.
     Thresholds,
@@ -116,8 +116,10 @@ impl Binning {
             Method::Logreg => pairs::even_odds(cells, classes),
             Method::InfoGain => pairs::least_entropy(cells, classes),
             Method::Optimal => optimal::most_correct(engine, cells, classes, self.bins)?,
-            Method::Mdlp => entropy::split_recursively(engine, cells, classes, 0.0)?,
-            Method::QuickMdlp => entropy::split_recursively(engine, cells, classes, NEAR_ENOUGH)?,
+            Method::Mdlp => entropy::split_recursively(engine, cells, classes, None)?,
+            Method::QuickMdlp => {
+                entropy::split_recursively(engine, cells, classes, Some(NEAR_ENOUGH))?
+            }
             Method::Holte => holte.advance(profile, classes, self.min_bucket),
         })
     }

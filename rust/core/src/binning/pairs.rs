@@ -41,13 +41,13 @@ pub(super) fn between_means(cells: &[Cell], classes: usize) -> Step {
 }
 
 pub(super) fn least_entropy(cells: &[Cell], classes: usize) -> Step {
-    let (mut gaps, mut wanted) = (Vec::new(), crowded(cells));
+    let (mut gaps, mut hiding, mut wanted) = (Vec::new(), Vec::new(), crowded(cells));
     for pair in classes_by_mean(cells, classes).windows(2) {
         let relabel =
             |class: u16| pair[class as usize].cells.iter().map(move |cell| Cell { class, ..*cell });
         let mut both: Vec<Cell> = relabel(0).chain(relabel(1)).collect();
         both.sort_by(|left, right| left.low.total_cmp(&right.low));
-        if let Some(split) = entropy::best_split(&both, 2, (f64::INFINITY, 0.0), &mut wanted) {
+        if let Some(split) = entropy::best_split(&both, 2, f64::INFINITY, &mut hiding) {
             // A closed bucket's ends may belong to other classes, which would narrow the gap.
             let sides = [both[split.index - 1], both[split.index]];
             wanted.extend(
@@ -56,6 +56,7 @@ pub(super) fn least_entropy(cells: &[Cell], classes: usize) -> Step {
             gaps.push((sides[0].high, sides[1].low));
         }
     }
+    wanted.extend(hiding.into_iter().map(|(low, _)| low));
     Step::Gaps(gaps).unless_open(wanted)
 }
 
