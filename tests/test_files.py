@@ -67,6 +67,7 @@ SAME = {
 }
 MENDED = {
     "decimal commas": (IRIS.to_csv(index=False, sep=";", decimal=",").encode(), ["--decimal", ","]),
+    "space after commas": (CLEAN.replace(",", ", ").encode(), ["--sep", ", "]),
     "padded title": (f"Flowers,,,,\n,,,,\n{CLEAN}".encode(), ["--skip", "2"]),
     "utf-16": (CLEAN.encode("utf-16"), ["--encoding", "utf-16"]),
     "latin-1": (CLEAN.replace("Sepal", "Sépal").encode("latin-1"), ["--encoding", "latin-1"]),
@@ -112,6 +113,21 @@ def test_text_stays_as_it_is_written(tmp_path):
     model = pf.OneR(path)
     assert (model.total_instances_, model.classes_.tolist()) == (12, ["no", "yes"])
     assert pf.OneR("y ~ zip", path).rules_.texts() == ["zip = 007", "zip = 010"]
+
+
+@pytest.mark.parametrize("spelling", ["%d %b %Y", '"%B %d, %Y"', " %Y-%m-%d", "%m/%d/%Y"])
+def test_dates_in_other_spellings(tmp_path, spelling):
+    path, days = tmp_path / "dates.csv", pd.date_range("2020-01-01", periods=60)
+    rows = "".join(f"{day.month},{day:{spelling}}\n" for day in days)
+    path.write_text(f"y,day\n{rows}")
+    expected = pf.OneRClassifier().fit(pd.DataFrame({"day": days, "y": days.month}), "y")
+    assert str(pf.OneRClassifier().fit(path, "y")) == str(expected)
+
+
+def test_a_mark_among_dates_is_named(tmp_path):
+    (tmp_path / "dates.csv").write_text("day,y\n2020-01-01,a\n2020-01-02,b\nunknown,b\n")
+    with pytest.raises(ValueError, match="--na 'unknown'"):
+        pf.OneR(tmp_path / "dates.csv")
 
 
 def test_ambiguous_dates_are_not_guessed(tmp_path):

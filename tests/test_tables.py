@@ -294,3 +294,12 @@ def test_long_object_columns_are_read_by_value(levels):
     models = [pf.OneRClassifier().fit(table, y) for table in (x, x.astype("string"))]
     assert_same_model(*models, x)
     assert models[0].correct_instances_ == len(x)
+
+
+def test_two_spellings_of_a_level_are_named():
+    X, y = pd.DataFrame({"x": ["red", "blue", "RED "] * 3}), [0, 1, 0] * 3
+    with pytest.warns(UserWarning, match="'x', 'red' and 'RED ' are different levels"):
+        pf.OneRClassifier().fit(X, y)
+    model = pf.OneRClassifier().fit(X[:2], y[:2])
+    with pytest.warns(UserWarning, match="'x', 'red' and 'RED ' are different levels"):
+        model.predict(X)

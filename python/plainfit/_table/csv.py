@@ -16,6 +16,17 @@ GAP_MARKS = (
 )
 #: A number with any grouping, sign, currency or percent mark.
 NUMBER_LIKE = r"[\s\pZ\p{Sc}(+\x{2212}-]*[0-9][0-9.,''\s\pZ]*([eE][+-]?[0-9]+)?[\s\pZ\p{Sc}%)-]*"
+#: Spellings that DuckDB does not detect, and that can mean only one date.
+DATE_FORMATS = [
+    *("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"),
+]
+
+
+def _as_date(column: str) -> str:
+    # The pattern only spares other text the slow attempts.
+    is_likely = rf"regexp_matches({column}, '^ *(\d+[ -]|\pL+ \d)')"
+    return f"CASE WHEN {is_likely} THEN try_strptime(trim({column}), {DATE_FORMATS}) END"
 
 
 def quote_name(name: str) -> str:
@@ -57,8 +68,8 @@ class CsvTable:
         self._options |= {"comment": "", "auto_type_candidates": TYPES}
         self._paths = paths
         sniffed = f"sniff_csv($paths, {self._arguments()})"
-        sniff = f"SELECT Columns, DateFormat, TimestampFormat FROM {sniffed}"
-        columns, *formats = connection.execute(
+        sniff = f"SELECT Columns, Delimiter, DateFormat, TimestampFormat FROM {sniffed}"
+        columns, self._separator, *formats = connection.execute(
             sniff, self._options | {"paths": paths[0]}
         ).fetchall()[0]
         self.types: dict[str, str] = {column["name"]: column["type"] for column in columns}
@@ -71,6 +82,7 @@ class CsvTable:
         self.types |= dict.fromkeys(text, "VARCHAR")
         #: Columns whose type needs no further check.
         self.settled = set(text)
+        self._spelled_dates: set[str] = set()
 
     def _arguments(self) -> str:
         return ", ".join(f"{name} = ${name}" for name in self._options)
@@ -86,8 +98,8 @@ class CsvTable:
             )
         if len(names) == 1 and re.search(r"[,;\t|]", names[0]):
             raise ValueError(
-                f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length; "
-                f"mend them, or pass {_option('sep', 'CHARACTER')}"
+                f"the file reads as one column, {names[0][:40]!r}, as its rows differ in length "
+                f"or one holds only spaces; mend them, or pass {_option('sep', 'CHARACTER')}"
             )
 
     def _read(self, types: dict[str, str]) -> tuple[str, dict[str, Any]]:
@@ -116,7 +128,12 @@ class CsvTable:
                 name: self._checked_type(name, found) for name, found in zip(pending, facts)
             }
             self.settled.update(pending)
-        return self._read(as_text | {name: self.types[name] for name in names})
+        source, options = self._read(as_text | {name: self.types[name] for name in names})
+        dates = [quote_name(name) for name in names if name in self._spelled_dates]
+        if dates:
+            parsed = ", ".join(f"{_as_date(column)} AS {column}" for column in dates)
+            source = f"(SELECT * REPLACE ({parsed}) FROM {source})"
+        return source, options
 
     def _facts(self, name: str) -> str:
         """An aggregate over the whole column, where DuckDB saw only the first rows."""
@@ -137,7 +154,10 @@ class CsvTable:
             "numbers": f"count_if({is_number})",
             "marks": f"count_if({is_mark} AND NOT {is_number})",
             "alike": f"count_if({is_number} OR regexp_full_match({column}, '{NUMBER_LIKE}'))",
+            "dates": f"count({_as_date(column)})",
             "distinct": f"approx_count_distinct(TRY_CAST({plain} AS DOUBLE))",
+            "undated": f"min({column}) FILTER ({_as_date(column)} IS NULL)",
+            "spaced": f"bool_and(starts_with({column}, ' '))",
             "padded": f"bool_or(regexp_matches({column}, '^0[0-9]'))",
             "mark": f"min({column}) FILTER ({is_mark} AND NOT {is_number})",
             "other": f"min({column}) FILTER (NOT ({is_number} OR {is_mark}))",
@@ -160,6 +180,21 @@ class CsvTable:
         alike = facts["alike"] or 0
         if numbers == filled:
             return "DOUBLE" if filled and not facts["padded"] else "VARCHAR"
+        if facts["dates"] == filled:
+            self._spelled_dates.add(name)
+            return "VARCHAR"
+        if facts["spaced"] and "sep" not in self._options:
+            raise ValueError(
+                f"every value in column {name!r} starts with a space; if that belongs to the "
+                f"separator, pass {_option('sep', repr(self._separator + ' '))}; to keep it, pass "
+                f"--sep {self._separator!r}"
+            )
+        if 2 * facts["dates"] > filled:
+            raise ValueError(
+                f"column {name!r} holds dates, but {facts['undated']!r} does not read as one; if "
+                f"that means missing, pass {_option('na', repr(facts['undated']))}; to keep it as "
+                f"text, pass --text {name!r}"
+            )
         is_all_alike = alike and alike + facts["marks"] == filled
         if not (
             is_all_alike or alike >= 0.9 * filled or (2 * alike > filled and facts["distinct"] > 20)
@@ -194,7 +229,8 @@ class CsvTable:
                 "and --text"
             )
         return (
-            f"{text} Check the file, or pass {_option('sep', 'CHARACTER')} and --skip"
+            f"{text} Look for mixed line ends, stray quotes or rows of another length; or pass "
+            f"--skip and {_option('sep', 'CHARACTER')}"
             if "CSV" in text or "sniff" in text
             else text
         )

@@ -1,19 +1,23 @@
 """What a model remembers of a column, and how a new column is brought into line with it."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._checks import warn
 from .._runtime import Runtime
 from .columns import Array, Categorical, Column, Numeric, narrowest_codes, unsigned
-from .values import MISSING_LABEL, Kind, format_value, is_interval, parse_range
+from .values import MISSING_LABEL, Kind, format_value, is_interval, look_alikes, parse_range
 
 NO_CUTS: Array = np.empty(0)
+#: A column of more levels is not searched for spellings of one value.
+MAX_COMPARED = 2_000
 #: A column as Rust takes it: numbers, or codes with their number of levels.
 Native = _core.Numbers | tuple[Array, int]
 
@@ -25,6 +29,14 @@ _KIND_NAMES = {
     "clock": "times of day",
     "category": "text or categories",
 }
+
+
+def warn_of_look_alikes(name: Hashable, levels: Sequence[Any], others: Iterable[Any]) -> None:
+    if len(levels) <= MAX_COMPARED and (pair := look_alikes(levels, islice(others, MAX_COMPARED))):
+        warn(
+            f"in column {name!r}, {pair[0]!r} and {pair[1]!r} are different levels, though only "
+            "letter case, spacing or Unicode form tells them apart"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +106,11 @@ class Feature:
         if self.is_numeric:
             return self._from_levels(column)
         lookup = [*map(self._code, column.levels), self.missing_code]
+        if len(self.levels) in lookup:
+            unseen = (
+                level for level, code in zip(column.levels, lookup) if code == len(self.levels)
+            )
+            warn_of_look_alikes(self.name, self.levels, unseen)
         if lookup == [*range(len(column.levels)), -1] and len(self.levels) + 1 < 2 ** (
             8 * column.codes.itemsize
         ):

@@ -18,7 +18,7 @@ from .bins import Binning, Bins
 from .blocks import Block, Labels
 from .columns import Array, Categorical, Request, unsigned
 from .dataset import Dataset
-from .features import Feature
+from .features import Feature, warn_of_look_alikes
 from .frames import Frame
 from .sources import Stream
 from .survey import (
@@ -156,6 +156,10 @@ class Training:
         #: The tables that the search for cuts gave on its way.
         self._counted: dict[Bins, Array] = {}
         self.features = self._describe_features(keeps_identifiers)
+        if not keeps_identifiers:
+            named = [(feature.name, feature.levels) for feature in self.features if feature.levels]
+            for name, levels in [*named, (data.target_name, tuple(self.classes))]:
+                warn_of_look_alikes(name, levels, levels)
 
     def _run_survey(self, keep_codes: bool) -> Survey:
         source, max_values = self.data.source, self._max_values

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,20 @@ def sort_levels(levels: Iterable[Any]) -> list[Any]:
         return sorted(levels)
     except TypeError:
         return sorted(levels, key=lambda level: (type(level).__name__, str(level)))
+
+
+def look_alikes(levels: Iterable[Any], others: Iterable[Any]) -> tuple[str, str] | None:
+    """Two texts, one from each, that differ only in letter case, spacing or Unicode form."""
+
+    def plain(texts: Iterable[Any]) -> Iterator[tuple[str, str]]:
+        # Codes of one letter often do differ by case alone.
+        words = (text for text in texts if isinstance(text, str) and len(text) > 1)
+        return ((" ".join(normalize("NFKC", word).casefold().split()), word) for word in words)
+
+    known = dict(plain(levels))
+    return next(
+        ((known[key], word) for key, word in plain(others) if known.get(key, word) != word), None
+    )
 
 
 def format_value(value: float, kind: Kind) -> str:

@@ -54,11 +54,12 @@ impl<'a> Learner<'a> {
     fn new(grower: Grower<'a>, rows: &'a [u64], complexity: f64) -> Self {
         let (whole, columns) = (grower.target.tally(rows), &grower.grid.columns);
         let floor = LEAST_SHARE * information([whole.hits, whole.misses()]);
+        let varying = columns.iter().filter(|column| column.levels > 1).count();
         let cost = |column: &super::GridColumn| {
             // Neighbouring thresholds are nearly one test, so they count as few choices.
             let levels = column.levels as f64;
             let choices = if column.ordered { 2.0 * levels.sqrt().sqrt() } else { levels };
-            complexity * floor.max(PRICE * (columns.len() as f64 * choices).max(2.0).ln())
+            complexity * floor.max(PRICE * (varying as f64 * choices).max(2.0).ln())
         };
         Self { costs: columns.iter().map(cost).collect(), whole, rows, grower }
     }
