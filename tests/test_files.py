@@ -213,3 +213,34 @@ def test_compare_runs_as_a_program():
         text=True,
     )
     assert output.splitlines()[-1].split()[::5] == ["oner", "*"]
+
+
+@pytest.mark.parametrize("levels", [["1.10", "1.1"], ["09:00", "12:00"], ["7", "8"]])
+def test_text_in_training_is_text_in_prediction(tmp_path, levels):
+    model = pf.OneRClassifier().fit(pd.DataFrame({"c": [*levels, "x"] * 4}), list("bca") * 4)
+    (tmp_path / "new.csv").write_text("\n".join(["c", *levels]))
+    assert model.predict(tmp_path / "new.csv").tolist() == ["b", "c"]
+
+
+def test_no_row_is_dropped_in_silence(tmp_path):
+    path = tmp_path / "new.csv"
+    model = pf.OneRClassifier().fit(pd.DataFrame({"x": [1, 2, None] * 8}), list("abc") * 8)
+    path.write_text("x\n1\n\n2\n")
+    assert model.predict(path).tolist() == ["a", "c", "b"]
+    path.write_text("x,z\n1,a\n,\n2,b\n")
+    with pytest.warns(UserWarning, match="1 row"):
+        assert model.predict(path).tolist() == ["a", "b"]
+    path.write_text("x,y\n" + "u,a\nv,b\n" * 100 + "x,z,y\n" + "u,1,b\nv,2,a\n" * 3)
+    with pytest.raises(ValueError, match="line 202"):
+        pf.OneR(path)
+
+
+def test_repeated_and_numeric_headers(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("x,x,y\n1,2,a\n")
+    with pytest.raises(ValueError, match="'x'"):
+        pf.Files(path)
+    path.write_text("x,x_1,y\n1,2,a\n")
+    assert pf.Files(path).names == ["x", "x_1", "y"]
+    path.write_text("2019,2020,y\n1,2,a\n3,4,b\n")
+    assert pf.Files(path, skip=0).names == ["2019", "2020", "y"]

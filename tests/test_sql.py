@@ -58,6 +58,7 @@ class Database:
                 "floating": "DOUBLE PRECISION",
                 "integer": "BIGINT",
                 "boolean": "BOOLEAN",
+                "bytes": "BYTEA",
                 "date": "DATE",
                 "time": "TIME",
                 "timedelta64": "INTERVAL",
@@ -158,6 +159,17 @@ def test_a_model_of_binned_columns_takes_raw_values_or_labels(database):
         binned = pf.optbin(frame[[name, "y"]], na_omit=False)
         database.check(pf.OneR(binned), frame[[name]])
         database.check(pf.OneR(binned), binned[[name]].astype(str))
+
+
+def test_binned_dates_of_few_values(database):
+    days = pd.to_datetime(["2020-01-01", "2020-01-01", "2021-01-01", "2021-01-01", None])
+    frame = pd.DataFrame({"day": days, "y": list("aabbc")})
+    database.check(pf.OneR(pf.bin(frame, na_omit=False)), frame)
+
+
+def test_bytes(database):
+    frame = pd.DataFrame({"x": [b"a'", b"\xff", b"\xff"], "y": list("abb")})
+    database.check(pf.OneR(frame), frame)
 
 
 def test_every_kind_of_time(database):

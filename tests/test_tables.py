@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 
 from support import MODELS, assert_same_model, mixed, split
 
@@ -303,3 +304,38 @@ def test_two_spellings_of_a_level_are_named():
     model = pf.OneRClassifier().fit(X[:2], y[:2])
     with pytest.warns(UserWarning, match="'x', 'red' and 'RED ' are different levels"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("step", [pf.Binner, pf.KnnVarClassifier])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_set_output_keeps_names_with_their_columns(step, library):
+    iris = pf.datasets.iris()
+    X, y = iris.iloc[:, :4], iris.Species
+    steps = make_pipeline(step(), pf.OneRClassifier()).set_output(transform=library).fit(X, y)
+    assert steps.score(iris.iloc[:, ::-1], y) == steps.score(X, y) > 0.9
+
+
+def test_the_names_of_an_array_match_a_frame():
+    X = np.array([[0, 5], [0, 7]] * 9)
+    model = pf.OneRClassifier().fit(X, X[:, 1])
+    assert model.predict(pd.DataFrame({"x1": [7], "x0": [0]})).tolist() == [7]
+
+
+@pytest.mark.parametrize("convert", [pa.table, pl.DataFrame])
+def test_decimals_become_the_nearest_floats(convert):
+    table = convert({"a": [decimal.Decimal("1.15"), decimal.Decimal("7.35")], "y": ["a", "b"]})
+    assert pf.OneR(table).rules_.texts() == ["a = 1.15", "a = 7.35"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_text_that_spells_the_missing_label_is_no_gap(model):
+    X, y = pd.DataFrame({"a": ["<missing>", "b", None] * 20}), list("abc") * 20
+    assert model().fit(X, y).predict(X).tolist() == y
+
+
+def test_odd_arrow_dictionaries():
+    levels = pa.DictionaryArray.from_arrays([0, 1, 2, 3], ["a", "a", None, "b"])
+    model = pf.OneRClassifier().fit(pa.table({"x": levels}), [0, 0, 1, 2])
+    assert model.rules_.texts() == ["x = a", "x = b", "x is missing"]
+    with pytest.raises(TypeError, match="column 'x'"):
+        model.fit(pa.table(pd.DataFrame({"x": pd.cut([1, 3], [0, 2, 4])})), [0, 1])

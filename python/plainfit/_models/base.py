@@ -97,7 +97,7 @@ class Estimator(BaseEstimator, Generic[S]):
     def _locate(self, source: Frame | Stream) -> dict[int, int]:
         """Where each used feature stands in a new table: by name in frames, else by position."""
         schema, features = self._state.schema, self._used_features()
-        if schema.is_named and source.is_named:
+        if source.is_named and (schema.is_named or set(source.names) <= set(schema.names)):
             places = {name: place for place, name in enumerate(source.names)}
             return {
                 f.position: places[f.name]
@@ -118,9 +118,7 @@ class Estimator(BaseEstimator, Generic[S]):
     def _needed(self, source: Stream) -> list[Hashable]:
         """The columns to read from a stream."""
         places = self._locate(source)
-        source.expect_text(
-            [source.names[places[f.position]] for f in self._used_features() if not f.is_numeric]
-        )
+        source.expect({source.names[places[f.position]]: f for f in self._used_features()})
         if not self._state.schema.is_named:
             return source.names
         return [source.names[place] for place in sorted(places.values()) or [0]]

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import TransformerMixin
 
 from .. import _core
-from .._checks import option
+from .._checks import find_column, option
 from .._runtime import Runtime, running
 from .._table.bins import UNSUPERVISED, Binning, Bins
 from .._table.blocks import Block
 from .._table.columns import Array, narrowest_codes
 from .._table.dataset import Dataset
 from .._table.features import Feature
-from .._table.frames import Frame, Recoded
+from .._table.frames import Frame, Recoded, as_frame
 from .._table.sources import Stream, as_source
 from .._table.training import Schema, Training
 from .._table.values import MISSING_LABEL
@@ -178,10 +179,19 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
             )
         return frame.rebuild(range(len(frame.names)) if shown is None else shown, changed, keep)
 
+    @property
+    def _output_is_renamed(self) -> bool:
+        """After `set_output`, scikit-learn puts the training names on whatever columns it gets."""
+        own = getattr(self, "_sklearn_output_config", {})
+        return own.get("transform", get_config()["transform_output"]) != "default"
+
     def transform(self, X: Any) -> Any:
         """The same kind of table, binned. Lazy for a Dask frame; a batch reader for files."""
         self._used_features()
         source = as_source(X)
+        if self._output_is_renamed and source.is_named and self._state.schema.is_named:
+            places = [find_column(name, source.names) for name in self._state.schema.names]
+            source = as_frame(as_frame(source).rebuild(places, {}, None))
         with running(self.n_jobs, "bin") as runtime:
             return (
                 source.map(source.names, self._recode, runtime)

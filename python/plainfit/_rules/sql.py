@@ -50,6 +50,8 @@ class Writer:
             return str(value)
         if isinstance(value, float):
             return self.number(value)
+        if isinstance(value, bytes):
+            return _BYTES[self.dialect].format(value.hex())
         text = self._quoted(str(value), "'")
         if isinstance(value, datetime.date) and self.dialect != "sqlite":
             if not isinstance(value, datetime.datetime):
@@ -190,6 +192,7 @@ class Writer:
         return f"({odds[code]} / ({' + '.join(odds)}))"
 
 
+_BYTES = {"duckdb": "unhex('{}')", "sqlite": "X'{}'", "postgres": "decode('{}', 'hex')"}
 _TIME_TYPES = {
     "datetime": "TIMESTAMP",
     "instant": "TIMESTAMPTZ",

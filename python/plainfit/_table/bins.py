@@ -33,7 +33,8 @@ class Bins:
         return [self.low, *self.cuts.tolist(), self.high]
 
     def labels(self, feature: Feature) -> list[str]:
-        if self.values is not None:
+        # Databases spell one time in many ways, so times always get intervals.
+        if self.values is not None and feature.kind == "number":
             return [feature.format(value) for value in self.values]
         return [format_interval(low, high, feature.kind) for low, high in pairwise(self.edges)]
 

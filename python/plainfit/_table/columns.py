@@ -129,7 +129,10 @@ def _distinct_objects(values: Array, request: Request) -> Column:
         raise ValueError(f"Complex data not supported (column {request.name!r})")
     if not request.as_labels:
         if held in ("integer", "floating", "mixed-integer-float", "decimal"):
-            return from_numpy(np.where(pd.isna(values), np.nan, values).astype(float), request)
+            try:
+                return from_numpy(np.where(pd.isna(values), np.nan, values).astype(float), request)
+            except OverflowError as error:
+                raise ValueError(f"column {request.name!r} holds a number past 1e308") from error
         if held in ("datetime", "date", "datetime64"):
             is_aware = any(getattr(value, "tzinfo", None) for value in values[~pd.isna(values)][:1])
             return from_pandas(pd.to_datetime(pd.Series(values), utc=is_aware), request)
@@ -212,6 +215,17 @@ def _arrow_text(table: Any, request: Request) -> Categorical | TooManyLevels:
     return TooManyLevels() if found is None else Categorical(*found, is_transient=True)
 
 
+def _arrow_dictionary(values: Any, request: Request) -> Column:
+    """Arrow allows dictionaries that pandas does not: those are read as their plain values."""
+    held = values.type.value_type
+    if getattr(held, "storage_type", held).num_fields:
+        raise _unsupported(request, held)
+    levels = [chunk.dictionary for chunk in values.chunks]
+    if any(own.null_count or len(own.unique()) < len(own) for own in levels):
+        return from_arrow(nw.from_native(values.cast(held), series_only=True), request)
+    return from_pandas(values.to_pandas(), request)
+
+
 def _polars_categories(series: Any, request: Request) -> Categorical | TooManyLevels:
     physical = series.to_physical()
     numbers = physical.fill_null(strategy="max").fill_null(0) if series.null_count() else physical
@@ -243,7 +257,7 @@ def from_arrow(series: "nw.Series[Any]", request: Request) -> Column:
         return Categorical(unsigned(codes.to_numpy()), native.dtype.categories.to_list(), True)
     if dtype in (nw.Categorical, nw.Enum):
         if not is_polars:
-            return from_pandas(native.to_pandas(), request)
+            return _arrow_dictionary(native, request)
         return _with_gaps(_polars_categories(native, request), series.is_null().to_numpy())
     is_plain = dtype.is_integer() or dtype in (nw.Float32, nw.Float64)
     if dtype == nw.Boolean or (is_plain and request.as_labels):
@@ -252,6 +266,8 @@ def from_arrow(series: "nw.Series[Any]", request: Request) -> Column:
         filled = series.fill_null(False if dtype == nw.Boolean else 0).to_numpy()
         return _with_gaps(from_numpy(filled, request), series.is_null().to_numpy())
     if dtype.is_numeric() and not request.as_labels:
+        # A direct cast of a decimal can miss the nearest float.
+        series = series.cast(nw.String) if dtype == nw.Decimal else series
         plain = (
             series if is_plain and dtype not in (nw.Int128, nw.UInt128) else series.cast(nw.Float64)
         )

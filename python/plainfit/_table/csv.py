@@ -8,9 +8,12 @@ import re
 from typing import Any
 
 from .._checks import find_column, option, whole
+from .frames import distinct_names
 
 #: Flags are left out, so that "yes" and "no" stay the labels that the file holds.
 TYPES = ["BIGINT", "DOUBLE", "DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
+#: DuckDB skips any number of narrow lines above a wide one. More than this are not a title.
+MAX_TITLE_LINES = 6
 GAP_MARKS = (
     "('na', 'n/a', '#n/a', '#na', 'nan', 'null', 'none', 'nil', 'missing', '?', '-', '--', '.', '')"
 )
@@ -35,6 +38,10 @@ def quote_name(name: str) -> str:
 
 def _option(name: str, value: str) -> str:
     return f"--{name.replace('_', '-')} {value} (in Python, plainfit.Files(path, {name}=...))"
+
+
+def _arguments(options: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = ${name}" for name in options)
 
 
 class CsvTable:
@@ -66,35 +73,55 @@ class CsvTable:
         }
         # A row that starts with # is data.
         self._options |= {"comment": "", "auto_type_candidates": TYPES}
+        self._options |= {} if skip is None else {"header": True}
         self._paths = paths
-        sniffed = f"sniff_csv($paths, {self._arguments()})"
-        sniff = f"SELECT Columns, Delimiter, DateFormat, TimestampFormat FROM {sniffed}"
-        columns, self._separator, *formats = connection.execute(
+        sniffed = f"sniff_csv($paths, {_arguments(self._options)})"
+        sniff = f"SELECT Columns, Delimiter, SkipRows, DateFormat, TimestampFormat FROM {sniffed}"
+        columns, self._separator, skipped, *formats = connection.execute(
             sniff, self._options | {"paths": paths[0]}
         ).fetchall()[0]
         self.types: dict[str, str] = {column["name"]: column["type"] for column in columns}
         self._is_day_first_guessed = date_format is None and any(
             found and not found.startswith("%Y") for found in formats
         )
-        self._check_header()
-        for name in text:
-            find_column(name, list(self.types))
-        self.types |= dict.fromkeys(text, "VARCHAR")
+        self._check_header(0 if skip is not None else skipped)
+        self._check_names(connection, skipped)
         #: Columns whose type needs no further check.
-        self.settled = set(text)
+        self._settled: set[str] = set()
         self._spelled_dates: set[str] = set()
+        for name in text:
+            self.keep_text(name)
 
-    def _arguments(self) -> str:
-        return ", ".join(f"{name} = ${name}" for name in self._options)
+    def is_text(self, name: str) -> bool:
+        return self.types[name] == "VARCHAR"
 
-    def _check_header(self) -> None:
+    def keep_text(self, name: str) -> None:
+        find_column(name, list(self.types))
+        self.types[name] = "VARCHAR"
+        self._settled.add(name)
+        self._spelled_dates.discard(name)
+
+    def _check_names(self, connection: Any, skipped: int) -> None:
+        """DuckDB renames a second `x` to `x_1`."""
+        if any(name.endswith("_1") and name[:-2] in self.types for name in self.types):
+            options = self._options | {"header": False, "skip": skipped, "all_varchar": True}
+            query = f"FROM read_csv($paths, {_arguments(options)}) LIMIT 1"
+            header = connection.execute(query, options | {"paths": self._paths[0]}).fetchall()[0]
+            distinct_names([name for name in header if name is not None])
+
+    def _check_header(self, skipped: int) -> None:
         names = list(self.types)
+        if skipped > MAX_TITLE_LINES:
+            raise ValueError(
+                f"line {skipped + 1} has more cells than those above it; mend it or, if it is the "
+                f"header, pass {_option('skip', str(skipped))}"
+            )
         if 2 * sum(bool(re.fullmatch(r"column\d+", name)) for name in names) > len(names) - (
             len(names) == 2
         ):
             raise ValueError(
-                "found no row of column names at the top of the file; if a title stands above it, "
-                f"pass {_option('skip', 'LINES')}"
+                "found no row of column names at the top of the file; if there is one, pass the "
+                f"number of lines above it, even 0, as {_option('skip', 'LINES')}"
             )
         if len(names) == 1 and re.search(r"[,;\t|]", names[0]):
             raise ValueError(
@@ -102,13 +129,17 @@ class CsvTable:
                 f"or one holds only spaces; mend them, or pass {_option('sep', 'CHARACTER')}"
             )
 
-    def _read(self, types: dict[str, str]) -> tuple[str, dict[str, Any]]:
-        """The table without its empty rows."""
+    def _read(self, types: dict[str, str], *, empty: bool = False) -> tuple[str, dict[str, Any]]:
+        """The table without its empty rows, or only those. In a lone column they are gaps."""
         filled = " OR ".join(f"{quote_name(name)} IS NOT NULL" for name in types)
-        source = (
-            f"read_csv($paths, {self._arguments()}, header = true, types = $types) WHERE {filled}"
-        )
-        return source, self._options | {"paths": self._paths, "types": types}
+        wanted = f"({filled if len(types) > 1 else 'true'}) != {empty}"
+        options = self._options | {"header": True, "types": types}
+        source = f"read_csv($paths, {_arguments(options)}) WHERE {wanted}"
+        return source, options | {"paths": self._paths}
+
+    def count_empty_rows(self, connection: Any) -> int:
+        source, options = self._read(dict.fromkeys(self.types, "VARCHAR"), empty=True)
+        return connection.execute(f"SELECT count(*) FROM {source}", options).fetchall()[0][0]
 
     def source(self, connection: Any, names: list[str]) -> tuple[str, dict[str, Any]]:
         """What to select these columns from, with its parameters. New columns are checked first."""
@@ -117,7 +148,7 @@ class CsvTable:
         if pending := [
             name
             for name in names
-            if name not in self.settled and self.types[name] not in ("DOUBLE", "TIME")
+            if name not in self._settled and self.types[name] not in ("DOUBLE", "TIME")
         ]:
             widened = {name: self.types[name].replace("BIGINT", "DOUBLE") for name in pending}
             source, options = self._read(as_text | widened)
@@ -127,7 +158,7 @@ class CsvTable:
             self.types |= {
                 name: self._checked_type(name, found) for name, found in zip(pending, facts)
             }
-            self.settled.update(pending)
+            self._settled.update(pending)
         source, options = self._read(as_text | {name: self.types[name] for name in names})
         dates = [quote_name(name) for name in names if name in self._spelled_dates]
         if dates:

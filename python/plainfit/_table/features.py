@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
@@ -79,10 +79,20 @@ class Feature:
         code = self._codes.get(level)
         return self._codes.get(str(level), len(self.levels)) if code is None else code
 
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether the levels are words, rather than values or bins that raw values could match."""
+        words = [level for level in self.levels if level != MISSING_LABEL]
+        if not all(isinstance(word, str) for word in words) or all(map(is_interval, words)):
+            return False
+        numbers = set(takewhile(bool, (parse_range(word, "number") for word in words)))
+        return len(numbers) < len(words)
+
     @property
     def missing_code(self) -> int:
         """A binned column's level for missing values, or else -1."""
-        return self._codes.get(MISSING_LABEL, -1)
+        code = self._codes.get(MISSING_LABEL, -1)
+        return -1 if code < 0 or self.is_text else code
 
     def ranges(self, kind: Kind) -> dict[int, tuple[float, float]]:
         """The raw values that each level stands for. The outer bins take all beyond them."""

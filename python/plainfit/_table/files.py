@@ -2,16 +2,17 @@
 
 import glob
 import os
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import reduce
 from itertools import chain
 from typing import Any
 
-from .._checks import require
+from .._checks import require, warn
 from .._runtime import Runtime
 from .csv import CsvTable, quote_name
+from .features import Feature
 from .frames import Frame, as_frame
 from .sources import Stream, T, Work
 
@@ -83,11 +84,15 @@ class Files(Stream):
         except (duckdb.Error, OSError) as error:
             raise ValueError(f"cannot read {self.path}: {CsvTable.explain(error)}") from error
 
-    def expect_text(self, columns: Sequence[Hashable]) -> None:
-        if self._csv is not None:
-            self._csv.settled.update(
-                name for name in map(str, columns) if self._csv.types.get(name) == "VARCHAR"
-            )
+    def expect(self, features: Mapping[Hashable, Feature]) -> None:
+        if self._csv is None:
+            return
+        for name, feature in features.items():
+            if feature.is_text or (not feature.is_numeric and self._csv.is_text(str(name))):
+                self._csv.keep_text(str(name))
+        with self._connect() as connection:
+            if empty := self._csv.count_empty_rows(connection):
+                warn(f"{empty} row(s) of {self.path} hold no value at all, and are left out")
 
     def _query(self, connection: Any, columns: Sequence[Hashable]) -> Any:
         names = [str(name) for name in columns]

@@ -3,12 +3,13 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from .._runtime import Runtime
+from .features import Feature
 from .frames import Frame, PandasFrame, as_frame, distinct_names
 
 T = TypeVar("T")
@@ -31,8 +32,8 @@ class Stream(ABC):
     ) -> T:
         """One pass: `work` on each block of these columns, merged in the order of the rows."""
 
-    def expect_text(self, columns: Sequence[Hashable]) -> None:  # noqa: B027
-        """Says that these columns may hold text, however much of it looks like numbers."""
+    def expect(self, features: Mapping[Hashable, Feature]) -> None:  # noqa: B027
+        """Says what these columns held in training, before a model is applied to each row."""
 
     @abstractmethod
     def collect(self, columns: Sequence[Hashable]) -> Frame:
