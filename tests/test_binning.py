@@ -47,11 +47,14 @@ def test_cuts_at_points_match_the_reference(method, n_jobs, column, nbins):
     # A cut that lies on a half may round either way.
     widths = np.diff([x.min(), *expected, x.max()])
     room = 2 * min(0.02, len(x) ** -0.5) * np.minimum(widths[:-1], widths[1:])
-    if method == "clusters" and len(x) > 4096 and len(set(x)) > bins:
-        # Lloyd's rounds may settle on a neighbouring fixed point.
-        assert (abs(np.subtract(reference.lloyd_step(x, found), found)) <= room).all()
-        room = room + 0.1 * np.maximum(widths[:-1], widths[1:])
     assert (abs(np.subtract(found, expected)) <= room + 1e-15 * abs(x).max()).all()
+
+
+def test_clusters_from_a_histogram_are_a_fixed_point(n_jobs):
+    x = np.exp(np.random.default_rng(0).normal(size=250_000))
+    found = cuts_of(x, None, "clusters", n_jobs=n_jobs)
+    assert len(found) == 4
+    np.testing.assert_allclose(reference.lloyd_step(x, found), found, rtol=0.005)
 
 
 @given(labelled_column(), st.integers(2, 6))

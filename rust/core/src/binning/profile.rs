@@ -128,6 +128,8 @@ impl Profile {
             .collect();
         let rows: f64 = opened.iter().map(|(_, rows)| rows).sum();
         let few = rows <= (self.rows / 48.0).clamp(Self::SMALL, 250_000.0);
+        // On few rows, k-means stalls at points that depend on single values.
+        let few = few || binning.method == Method::Clusters && self.rows <= 200_000.0;
         // Values spread over many magnitudes, or a method that needs them all, defeat splitting.
         let stalled = self.passes >= 3 && rows > 0.7 * self.last_opened || self.passes >= 8;
         let sweeping =

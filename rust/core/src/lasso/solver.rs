@@ -15,6 +15,9 @@ use crate::engine::Engine;
 
 /// A solution's gradient is within this share of each weight's penalty from optimal.
 const TOLERANCE: f64 = 1e-3;
+/// A share `t` leaves the objective at most `t` times its penalty term above the optimum. Where
+/// that term is small and steps are costly, `t` grows for as long as that stays under this gap.
+const RELATIVE_GAP: f64 = 1e-4;
 const MAX_STEPS: usize = 500;
 
 pub(super) struct Solver<'a> {
@@ -165,10 +168,19 @@ impl<'a> Solver<'a> {
         violators
     }
 
+    fn tolerance(&self) -> f64 {
+        if self.hessian.variables.len() * self.design.rows < 500_000 {
+            return TOLERANCE;
+        }
+        let allowed =
+            RELATIVE_GAP * self.objective(self.fit.loss) / self.objective(0.0).max(1e-300);
+        allowed.clamp(TOLERANCE, 10.0 * TOLERANCE)
+    }
+
     /// Solves from the last solution, which should be for a slightly larger penalty.
     pub fn solve(&mut self, penalty: f64) -> Result<Solution> {
         let strong = 2.0 * penalty - std::mem::replace(&mut self.penalty, penalty);
-        let slack = TOLERANCE * penalty.max(1e-6 * self.largest_penalty);
+        let slack = self.tolerance() * penalty.max(1e-6 * self.largest_penalty);
         let mut is_watched: Vec<Vec<bool>> =
             vec![vec![false; self.design.rules.len()]; self.weights.len()];
         let mut watched = self.columns_where(|variable| {
