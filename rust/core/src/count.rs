@@ -56,8 +56,11 @@ impl<'a> Slotted<'a> {
         let mut masks = vec![[0; BLOCK_WORDS]; self.slots() - 1];
         match self {
             Self::Bins(numbers, locator) => {
-                let tops = [locator.cuts(), &[f64::INFINITY]].concat();
-                masks::numbers_at_most(numbers.read(rows.start, buffer), &tops, &mut masks);
+                masks::numbers_at_most(
+                    numbers.read(rows.start, buffer),
+                    locator.cuts(),
+                    &mut masks,
+                );
             }
             Self::Levels(levels) => {
                 for (slot, mask) in masks.iter_mut().enumerate() {
@@ -99,15 +102,19 @@ pub fn count_classes(
     let width = labels.classes + 1;
     let tables = engine.fold_columns(
         (labels.rows(), columns.len()),
+        columns.iter().any(|column| matches!(column, Slotted::Bins(x, _) if x.is_interleaved())),
         |column| vec![0; columns[column].slots() * width],
-        |tables, run, rows, buffer| {
-            let (labels, mut classes) = (labels.slice(rows.clone()), None);
+        |tables, run, blocks, buffer| {
+            let mut classes = vec![None; blocks.len()];
             for (table, column) in tables.iter_mut().zip(&columns[run]) {
-                if column.suits_masks(labels.classes) {
-                    let classes = classes.get_or_insert_with(|| labels.bitsets());
-                    column.count_by_masks(rows.clone(), classes, buffer, table);
-                } else {
-                    column.count_by_rows(rows.start, labels, buffer, table);
+                for (rows, classes) in blocks.iter().zip(&mut classes) {
+                    let (labels, buffer) = (labels.slice(rows.clone()), &mut buffer[..rows.len()]);
+                    if column.suits_masks(labels.classes) {
+                        let classes = classes.get_or_insert_with(|| labels.bitsets());
+                        column.count_by_masks(rows.clone(), classes, buffer, table);
+                    } else {
+                        column.count_by_rows(rows.start, labels, buffer, table);
+                    }
                 }
             }
         },

@@ -99,14 +99,16 @@ impl Engine {
         rows.div_ceil(4 * self.threads()).clamp(8 * BLOCK, 128 * BLOCK).next_multiple_of(BLOCK)
     }
 
-    /// Accumulates one value for each column over all rows. `add` sees one block of rows and a
-    /// run of columns, so that a row-major table is read from cache. `merge` must be exact and
-    /// commutative, since any thread may get any block.
+    /// Accumulates one value for each column over all rows. `add` sees some blocks of rows and a
+    /// run of columns: one block if they are `interleaved`, so that it stays in cache, and else
+    /// many, as long reads are faster. `merge` must be exact and commutative, since any thread may
+    /// get any block.
     pub fn fold_columns<A: Send>(
         &self,
         (rows, columns): (usize, usize),
+        interleaved: bool,
         start: impl Fn(usize) -> A + Sync,
-        add: impl Fn(&mut [A], Range<usize>, Range<usize>, &mut [f64]) + Sync,
+        add: impl Fn(&mut [A], Range<usize>, &[Range<usize>], &mut [f64]) + Sync,
         merge: impl Fn(&mut A, A) + Sync,
     ) -> Result<Vec<A>> {
         const COLUMN_RUN: usize = 32;
@@ -116,9 +118,10 @@ impl Engine {
                 || (run.clone().map(&start).collect::<Vec<_>>(), vec![0.0; rows.min(BLOCK)]);
             let parts = self.in_order(segments.len(), fresh, |(totals, buffer), index| {
                 let segment = &segments[index];
-                for block in spans(segment.start..segment.end.min(rows), BLOCK) {
+                let blocks: Vec<_> = spans(segment.start..segment.end.min(rows), BLOCK).collect();
+                for blocks in blocks.chunks(if interleaved { 1 } else { 64 }) {
                     self.check()?;
-                    add(totals, run.clone(), block.clone(), &mut buffer[..block.len()]);
+                    add(totals, run.clone(), blocks, buffer);
                 }
                 Ok(true)
             })?;

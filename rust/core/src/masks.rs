@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, prelude::*};
 
 use crate::column::{Codes, Mask};
 use crate::simd::prefetch_beyond;
@@ -66,25 +66,63 @@ pub fn numbers_between(values: &[f64], low: f64, high: f64, out: &mut [u64]) {
     vectorised!(simd => numbers_between_with(simd, values, low, high, out))
 }
 
-#[inline(always)]
-fn numbers_at_most_with<S: Simd>(simd: S, values: &[f64], cuts: &[f64], out: &mut [Mask]) {
-    for (word, chunk) in values.chunks(64).enumerate() {
-        prefetch_beyond(simd, chunk);
-        for (&cut, mask) in cuts.iter().zip(out.iter_mut()) {
-            compare(
-                simd,
-                chunk,
-                &mut mask[word..],
-                #[inline(always)]
-                |x: S::f64s| x.simd_le(cut),
-            );
-        }
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// Joins the masks before they leave their registers, which is the slow step.
+    #[inline(always)]
+    fn joined_at_most(_token: Avx512, vectors: [std::arch::x86_64::__m512d; 8], cut: f64) -> u64 {
+        use std::arch::x86_64::*;
+        let one = |at: usize| _mm512_cmp_pd_mask::<_CMP_LE_OQ>(vectors[at], _mm512_set1_pd(cut));
+        let two = |at: usize| _mm512_kunpackb(one(at + 1).into(), one(at).into());
+        let four = |at: usize| _mm512_kunpackw(two(at + 2).into(), two(at).into());
+        _mm512_kunpackd(four(4).into(), four(0).into())
     }
+);
+
+#[inline(always)]
+fn word_at_most<S: Simd>(_simd: S, vectors: [f64x8<S>; 8], cut: f64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = _simd.level().as_avx512() {
+        let mut registers = [vectors[0].into(); 8];
+        for (register, vector) in registers.iter_mut().zip(vectors) {
+            *register = vector.into();
+        }
+        return joined_at_most(token, registers, cut);
+    }
+    let mut word = 0u64;
+    for vector in vectors {
+        word = (word | vector.simd_le(cut).to_bitmask()).rotate_right(8);
+    }
+    word
 }
 
-/// For each cut, the rows with `x <= cut`. One pass, so that comparing overlaps with reading.
+/// Returns whether the values are certainly all present.
+#[inline(always)]
+fn numbers_at_most_with<S: Simd>(simd: S, values: &[f64], cuts: &[f64], out: &mut [Mask]) -> bool {
+    let (whole, rest) = values.as_chunks::<64>();
+    let (mut padded, mut sums) = ([f64::NAN; 64], [f64x8::splat(simd, 0.0); 8]);
+    padded[..rest.len()].copy_from_slice(rest);
+    for (place, chunk) in whole.iter().chain((!rest.is_empty()).then_some(&padded)).enumerate() {
+        // Loaded once for all the cuts, since most columns straddle cache lines.
+        let mut vectors = sums;
+        for at in 0..8 {
+            vectors[at] = f64x8::from_slice(simd, &chunk[8 * at..][..8]);
+            sums[at % 2] += vectors[at];
+        }
+        for (&cut, mask) in cuts.iter().zip(out.iter_mut()) {
+            mask[place] = word_at_most(simd, vectors, cut);
+        }
+    }
+    !(sums[0] + sums[1]).reduce_sum().is_nan()
+}
+
+/// For each cut, the rows with `x <= cut`; and last, the rows that are not missing.
 pub fn numbers_at_most(values: &[f64], cuts: &[f64], out: &mut [Mask]) {
-    vectorised!(simd => numbers_at_most_with(simd, values, cuts, out))
+    if vectorised!(simd => numbers_at_most_with(simd, values, cuts, out)) {
+        crate::bits::fill_first(&mut out[cuts.len()], values.len());
+    } else {
+        numbers_between(values, f64::NEG_INFINITY, f64::INFINITY, &mut out[cuts.len()]);
+    }
 }
 
 #[inline(always)]

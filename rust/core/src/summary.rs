@@ -97,7 +97,6 @@ fn extent_if_finite<S: Simd>(simd: S, values: &[f64]) -> Option<(f64, f64)> {
     let (mut low, mut high) = (f64x8::splat(simd, f64::MAX), f64x8::splat(simd, f64::MIN));
     let mut sum = f64x8::splat(simd, 0.0);
     for chunk in whole {
-        crate::simd::prefetch_beyond(simd, chunk);
         let x = f64x8::from_slice(simd, chunk);
         (low, high, sum) = (low.min(x), high.max(x), sum + x);
     }
@@ -149,16 +148,20 @@ pub fn summarise(
 ) -> Result<Vec<Summary>> {
     engine.fold_columns(
         (labels.rows(), columns.len()),
+        columns.iter().any(|column| column.is_interleaved()),
         |_| Summary::default(),
-        |summaries, run, rows, buffer| {
-            let labels = labels.slice(rows.clone());
-            let (skipped, mut blanked) = (skipped_rows(labels), Vec::new());
+        |summaries, run, blocks, buffer| {
+            let skipped: Vec<_> =
+                blocks.iter().map(|rows| skipped_rows(labels.slice(rows.clone()))).collect();
+            let mut blanked = Vec::new();
             for (summary, column) in summaries.iter_mut().zip(&columns[run]) {
-                let mut values = column.read(rows.start, buffer);
-                if skipped > 0 {
-                    values = blank_skipped(values, labels, &mut blanked);
+                for (rows, &skipped) in blocks.iter().zip(&skipped) {
+                    let mut values = column.read(rows.start, &mut buffer[..rows.len()]);
+                    if skipped > 0 {
+                        values = blank_skipped(values, labels.slice(rows.clone()), &mut blanked);
+                    }
+                    summary.add(values, skipped, max_values);
                 }
-                summary.add(values, skipped, max_values);
             }
         },
         |summary, other| summary.merge(other, max_values),
