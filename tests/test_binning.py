@@ -42,6 +42,11 @@ def test_cuts_at_points_match_the_reference(method, n_jobs, column, nbins):
         or x.std() == 0
     )
     expected = reference.cuts(method, x.tolist(), y.tolist(), bins)
+    if method == "clusters" and (x != x.round()).any() and len(set(x)) > bins:
+        # A fraction midway between two centres goes to either, as the sums happen to round.
+        jitter = 1e-10 * np.cos(1e3 * x)
+        above, below = (reference.clusters((x + s * jitter).tolist(), y, bins) for s in (1, -1))
+        assume(len(above) == len(below) and np.allclose(above, below))
     found = cuts_of(x, y, method, nbins=nbins, n_jobs=n_jobs)
     assert len(found) == len(expected)
     # A cut that lies on a half may round either way.
