@@ -220,10 +220,12 @@ impl<'a> Grid<'a> {
             (bits::count(&words), words, OnceLock::new())
         };
         let subsets: Vec<_> = groups.iter().map(subset).collect();
+        // In words of a bitset. Scattered codes cost more once the table outgrows the cache.
+        let row_cost = if self.rows * self.columns.len() > 8_000_000 { 24 } else { 4 };
         let count = |(column, level_rows): (&GridColumn, &Vec<Vec<u64>>)| {
             let mut counts = vec![0; (column.levels + 1) * groups.len()];
             for (group, (size, words, members)) in subsets.iter().enumerate() {
-                if !level_rows.is_empty() && level_rows.len() * words.len() < 4 * size {
+                if !level_rows.is_empty() && level_rows.len() * words.len() < row_cost * size {
                     let mut missing = *size as u32;
                     for (code, rows) in level_rows.iter().enumerate() {
                         counts[code * groups.len() + group] =
