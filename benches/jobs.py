@@ -83,11 +83,15 @@ def logreg(frame: pd.DataFrame) -> Race:
 
 
 def knn(frame: pd.DataFrame, **options: Any) -> Race:
-    # The peer breaks ties by jitter, so its search may end elsewhere.
+    def agree(_: object, peer: tuple[list[int], int]) -> bool:
+        """The peer settles ties otherwise, so the searches may part. We score its variables."""
+        model = pf.KnnVarClassifier(force=peer[0], max_steps=0).fit(*split(frame))
+        return abs(model.rate_ - peer[1] / len(frame)) < 0.02
+
     return Race(
-        lambda: pf.knn_var(frame, target=frame.columns[-1], **options).rate_,
-        lambda: peers.knn_var(frame, **options)[1] / len(frame),
-        lambda ours, peer: abs(ours - peer) < 0.02,
+        lambda: pf.knn_var(frame, target=frame.columns[-1], **options),
+        lambda: peers.knn_var(frame, **options),
+        agree,
     )
 
 

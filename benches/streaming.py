@@ -6,6 +6,7 @@ The file, about 80 bytes a row, is made in a temporary folder and removed.
 """
 
 import argparse
+import math
 import multiprocessing
 import tempfile
 from collections.abc import Hashable, Iterator, Sequence
@@ -53,10 +54,13 @@ def write(path: Path, rows: int, seed: int) -> None:
 def measure(path: Path, name: str, rows: int) -> str:
     watched, files = WatchedFiles(path), pf.Files(path)
     _, memory = peak_memory(lambda: FITS[name](watched))
-    ours, model = best_time(lambda: FITS[name](path))
-    bare, seen = best_time(
-        lambda: [sum(map(len, files.batches(columns))) for columns in watched.passes]
-    )
+    ours = bare = math.inf
+    for _ in range(2):
+        fitting, model = best_time(lambda: FITS[name](path))
+        streaming, seen = best_time(
+            lambda: [sum(map(len, files.batches(columns))) for columns in watched.passes]
+        )
+        ours, bare = min(ours, fitting), min(bare, streaming)
     assert {model.total_instances_, *seen} == {rows}
     times = f"{duration(ours)} | {duration(bare)} | {ours / bare:.2f}x"
     return f"| {name} | {rows:,} | {len(seen)} | {times} | {memory:.0f} |"

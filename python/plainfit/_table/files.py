@@ -16,7 +16,7 @@ from .features import Feature
 from .frames import Frame, as_frame
 from .sources import Stream, T, Work
 
-BATCH_CELLS = 4_000_000
+BATCH_CELLS = 8_000_000
 
 
 class Files(Stream):
