@@ -249,6 +249,9 @@ def from_arrow(series: "nw.Series[Any]", request: Request) -> Column:
     dtype, native = series.dtype, series.to_native()
     is_polars = series.implementation.is_polars()
     if dtype == nw.String:
+        # pyarrow's cast to string views can leave out a buffer, and crash when that is exported.
+        if not is_polars and any(b is None for part in native.chunks for b in part.buffers()[2:]):
+            series = nw.from_native(native.cast("large_string"), series_only=True)
         return _arrow_text(series.alias("values").to_frame().to_native(), request)
     if dtype.is_nested():
         raise _unsupported(request, dtype)

@@ -175,7 +175,7 @@ def as_frame(data: Any) -> Frame:
         if not nw.dependencies.is_polars_dataframe(data):
             import pyarrow as pa
 
-            data = pa.table(data)
+            data = data if isinstance(data, pa.Table) else pa.table(data)
             distinct_names(data.column_names)
         return ArrowFrame(nw.from_native(data, eager_only=True))
     array = to_array(data)
