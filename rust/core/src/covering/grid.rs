@@ -234,8 +234,15 @@ impl<'a> Grid<'a> {
                     }
                     counts[column.levels * groups.len() + group] = missing;
                 } else if *size > 0 {
-                    for &row in members.get_or_init(|| bits::members(words)) {
-                        counts[column.codes[row as usize] as usize * groups.len() + group] += 1;
+                    // Fetching a batch before counting it lets the cache misses overlap.
+                    let mut batch = [0; 512];
+                    for rows in members.get_or_init(|| bits::members(words)).chunks(batch.len()) {
+                        for (code, &row) in batch.iter_mut().zip(rows) {
+                            *code = column.codes[row as usize];
+                        }
+                        for &code in &batch[..rows.len()] {
+                            counts[code as usize * groups.len() + group] += 1;
+                        }
                     }
                 }
             }
