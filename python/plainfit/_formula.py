@@ -19,8 +19,8 @@ def _terms(side: str, formula: str) -> list[tuple[str, str, bool]]:
         match = _TERM.match(side, place)
         if match is None or (terms and not match[1]):
             raise ValueError(
-                f"cannot read the formula {formula!r}; write it like 'y ~ a + `b c`' or 'y ~ . - "
-                "id'"
+                f"cannot read the formula {formula!r}; "
+                "write it like 'y ~ a + `b c`' or 'y ~ . - id'"
             )
         terms.append((match[1], match[2] or match[3], bool(match[2])))
         place = match.end()

@@ -22,6 +22,7 @@ from ._models import (
     oner,
     prism,
     rcar,
+    rcar_fit,
     trees,
 )
 from ._models.base import Estimator
@@ -43,7 +44,7 @@ _MODELS: dict[str, tuple[type[Estimator[Any]], type]] = {
     "OneRClassifier": (oner.OneRClassifier, oner.OneRFit),
     "OneRTreeClassifier": (trees.OneRTreeClassifier, trees.TreeFit),
     "PrismClassifier": (prism.PrismClassifier, first_match.RuleList),
-    "RcarClassifier": (rcar.RcarClassifier, rcar.RcarFit),
+    "RcarClassifier": (rcar.RcarClassifier, rcar_fit.RcarFit),
     "TreeRulesClassifier": (trees.TreeRulesClassifier, first_match.RuleList),
 }
 _PARTS = [

@@ -3,8 +3,8 @@
 import html
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,46 +21,15 @@ from .._table.blocks import Block
 from .._table.columns import Array
 from .._table.dataset import Dataset
 from .._table.features import Feature
-from .._table.training import Schema, Training
+from .._table.training import Training
 from .base import Classifier
 from .first_match import why_default
-from .lasso import Path, Problem, Validation, Votes, cross_validate, fit_path
+from .lasso import Votes
 from .mining import MAX_RULES, Miner, Mining
+from .rcar_fit import RcarFit, fit_along, fit_validated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-#: With automatic mining, a fold ends this many penalties after its held-out loss last fell.
-PATIENCE = 6
-#: The share of the held-out gain that is given up for a shorter model.
-SLACK = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class RcarFit:
-    mined: Rules
-    path: Path
-    #: The steps of the path that were asked for; the others only led the solver there.
-    shown: Array
-    penalty: float | None
-    validation: Validation | None = None
-
-    @property
-    def schema(self) -> Schema:
-        return self.mined.schema
-
-    @cached_property
-    def chosen(self) -> tuple[Rules, Votes]:
-        if self.penalty is None:
-            raise _NoPenaltyError(
-                "this is a whole path with no chosen penalty: pass lambd= (see path_), or choose "
-                "one with cv_rcar"
-            )
-        return self.path.at(self.penalty)
-
-
-class _NoPenaltyError(ValueError, AttributeError):
-    """Also an AttributeError, so that `hasattr(model, "rules_")` works on a bare path."""
 
 
 class RcarClassifier(Classifier[RcarFit]):
@@ -144,36 +113,12 @@ class RcarClassifier(Classifier[RcarFit]):
         )
         miner = Miner(training, settings)
         mined = miner.mine()
-        fit = self._cross_validated(miner, mined) if validates else _along(miner, mined, penalties)
+        if validates:
+            fit = fit_validated(miner, mined, self.nfolds, self.random_state, self.select)
+        else:
+            fit = fit_along(miner, mined, penalties)
         self._warn_of_gaps(fit)
         return replace(fit, mined=mined.compact())
-
-    def _cross_validated(self, miner: Miner, mined: Rules) -> RcarFit:
-        if self.s is None:
-            grid = _core.default_penalties(
-                miner.training.runtime, Problem.of(miner, mined), ratio=1e-3
-            )[::2]
-            validation = cross_validate(miner, grid, self.nfolds, self.random_state, PATIENCE)
-            fit = _along(miner, mined, validation.penalties.tolist())
-        else:
-            fit = _along(miner, mined, None)
-            validation = cross_validate(
-                miner, fit.path.penalties.tolist(), self.nfolds, self.random_state, None
-            )
-        if not len(validation.sizes):
-            return replace(fit, penalty=float(fit.path.penalties[0]))
-        return replace(
-            fit,
-            penalty=float(validation.penalties[self._best_step(validation)]),
-            validation=validation,
-        )
-
-    def _best_step(self, validation: Validation) -> int:
-        if self.select == "errors":
-            errors = validation.mean(validation.errors)
-            return int(np.argmax(errors <= errors.min() + 1e-12))
-        losses = validation.mean(validation.losses)
-        return int(np.argmax(losses <= losses.min() + SLACK * (losses[0] - losses.min())))
 
     def _warn_of_gaps(self, fit: RcarFit) -> None:
         classes = fit.schema.classes
@@ -395,13 +340,3 @@ def _checked_penalties(lambd: Any) -> list[float]:
     if not values:
         raise ValueError("lambd must hold at least one penalty")
     return sorted({number("lambd", value, 0, 1e100) for value in values}, reverse=True)
-
-
-def _along(miner: Miner, mined: Rules, penalties: list[float] | None) -> RcarFit:
-    path = fit_path(miner, mined, penalties)
-    shown = (
-        np.arange(len(path.penalties))
-        if penalties is None
-        else np.flatnonzero(np.isin(path.penalties, penalties))
-    )
-    return RcarFit(mined, path, shown, float(path.penalties[shown[0]]) if len(shown) == 1 else None)
