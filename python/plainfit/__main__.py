@@ -3,7 +3,6 @@
 import os
 import sys
 import warnings
-from typing import Any
 
 from ._checks import require
 
@@ -12,14 +11,14 @@ def _say(kind: str, message: object) -> None:
     print(f"plainfit: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     _say("warning", message)
 
 
 def main(arguments: list[str] | None = None) -> int:
     try:
         require("typer", "cli")
-        from ._cli import app
+        from ._cli.commands import app
 
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

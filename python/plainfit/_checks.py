@@ -8,10 +8,12 @@ import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
+if TYPE_CHECKING:
+    from ._types import Unchecked
 
+Option = TypeVar("Option", bound=str | None)
 UNLIMITED = 2**31 - 1
 _PACKAGE = os.path.dirname(__file__)
 
@@ -30,13 +32,13 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(shown[:limit]) + more
 
 
-def option(name: str, value: object, options: Sequence[str | None]) -> Any:
+def option(name: str, value: object, options: Sequence[Option]) -> Option:
     if not (value is None or isinstance(value, str)) or value not in options:
         raise ValueError(f"{name} must be one of {listed(options, 12)}, got {value!r}")
-    return value
+    return next(known for known in options if known == value)
 
 
-def abbreviated(name: str, value: object, options: Sequence[str | None]) -> Any:
+def abbreviated(name: str, value: object, options: Sequence[Option]) -> Option:
     """The one option that starts with `value`, as R allows."""
     if isinstance(value, str) and value and value not in options:
         matches = [known for known in options if known and known.startswith(value)]
@@ -44,7 +46,7 @@ def abbreviated(name: str, value: object, options: Sequence[str | None]) -> Any:
     return option(name, value, options)
 
 
-def whole(name: str, value: Any, least: int, most: int = UNLIMITED) -> int:
+def whole(name: str, value: "Unchecked", least: int, most: int = UNLIMITED) -> int:
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if not is_whole or isinstance(value, bool) or not least <= value <= most:
         bounds = f"of at least {least}" if most == UNLIMITED else f"from {least} to {most}"
@@ -52,12 +54,12 @@ def whole(name: str, value: Any, least: int, most: int = UNLIMITED) -> int:
     return int(value)
 
 
-def limit(name: str, value: Any, least: int = 1) -> int:
+def limit(name: str, value: "Unchecked", least: int = 1) -> int:
     """A whole number, or None for no limit."""
     return UNLIMITED if value is None else whole(name, value, least)
 
 
-def number(name: str, value: Any, low: float, high: float, *, above: bool = False) -> float:
+def number(name: str, value: "Unchecked", low: float, high: float, *, above: bool = False) -> float:
     """A number from `low` to `high`; with `above`, not `low` itself."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not is_number or not low <= value <= high or (above and value == low):
@@ -67,7 +69,8 @@ def number(name: str, value: Any, low: float, high: float, *, above: bool = Fals
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_ | Integral) or value not in (0, 1):
+    is_numpy_flag = getattr(value, "shape", None) == ()
+    if not (isinstance(value, Integral) or is_numpy_flag) or value not in (0, 1):
         raise ValueError(f"{name} must be True or False, got {value!r}")
     return bool(value)
 

@@ -2,21 +2,27 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import cache
 from numbers import Integral
-from typing import Any, NamedTuple
-
-import joblib
+from typing import NamedTuple, TypeVar
 
 from . import _core
+from ._types import Foreign
 
+T = TypeVar("T")
 MAX_THREADS = 256
 QUIET_SECONDS = 1.0
 
 if level := os.environ.get("PLAINFIT_SIMD"):
     _core.force_vector_level(level)
+
+
+def vector_level() -> str:
+    """The vector instructions in use, such as "avx2"."""
+    return _core.vector_level()
 
 
 class Runtime(NamedTuple):
@@ -26,7 +32,9 @@ class Runtime(NamedTuple):
 
 @cache
 def _cores() -> int:
-    return joblib.cpu_count()
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -44,7 +52,7 @@ class Progress:
     def __init__(self, label: str) -> None:
         self._label = label
         self._started = time.monotonic()
-        self._bar: Any = None
+        self._bar: Foreign = None
 
     def __call__(self, done: int, planned: int) -> None:
         if self._bar is None:
@@ -70,3 +78,14 @@ def running(n_jobs: int | None, label: str) -> Iterator[Runtime]:
         yield Runtime(count_threads(n_jobs), progress)
     finally:
         progress.close()
+
+
+def read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+    """Makes each item on another thread while the last is used. The first is made here, where
+    Ctrl-C lands, as it may have to wait for a whole file."""
+    with closing(items), ThreadPoolExecutor(1) as reader:
+        item = next(items, None)
+        while item is not None:
+            following = reader.submit(next, items, None)
+            yield item
+            item = following.result()

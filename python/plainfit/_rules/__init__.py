@@ -1,1 +1,1 @@
-"""The one type of rules, its evaluator and its exporters."""
+"""Conditions, rules, and the two fitted forms: a rule list, and rule scores."""

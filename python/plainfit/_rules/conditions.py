@@ -4,110 +4,121 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._table.columns import Array
-from .._table.features import Feature
-from .._table.values import format_interval
+from .. import _core
+from .._data.features import Feature
+from .._data.values import format_interval, shortened
+from .._types import Array
 
-#: A test as the covering learners give it: the column, a range of codes, a set of codes that
-#: replaces the range, and whether a missing value passes.
-GridTest = tuple[int, int, int, list[int] | None, bool]
+#: A longer set prints this many of its names, and a count.
+NAMES_PRINTED = 5
 
 
 class Condition(NamedTuple):
-    """A number passes if `above < x <= at_most`, and a level if its code is among `levels`.
+    """An interval, `above < x <= at_most`, or else a set of `levels`; perhaps negated.
 
-    An infinite bound lets that infinity pass too. Without bounds, no number passes.
+    An infinite bound lets that infinity pass too. The interval of an ordered feature is of its
+    codes. With no bounds and no levels, only a gap can pass; negated, every value does.
     """
 
     #: The place of the feature among those of the rules.
     feature: int
-    text: str
     above: float | None = None
     at_most: float | None = None
     levels: tuple[int, ...] = ()
+    negated: bool = False
     missing: bool = False
+    #: The bounds to print, if they are not those applied.
+    shown: tuple[float, float] | None = None
+
+    @staticmethod
+    def of(fields: "_core.ConditionFields", features: Sequence[Feature]) -> "Condition":
+        place, above, at_most = fields["feature"], fields["above"], fields["at_most"]
+        found = Condition(
+            place, above, at_most, tuple(fields["levels"]), fields["negated"], fields["missing"]
+        )
+        if features[place].kind == "number" and found.point is not None:
+            return equals(place, shortened(found.point))._replace(
+                negated=found.negated, missing=found.missing
+            )
+        return found
 
     @property
-    def native(self) -> tuple[int, float, float, tuple[int, ...], bool]:
-        if self.above is None or self.at_most is None:
-            return self.feature, math.inf, -math.inf, self.levels, self.missing
-        at_least = self.above if self.above == -math.inf else math.nextafter(self.above, math.inf)
-        return self.feature, at_least, self.at_most, (), self.missing
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.above is None or self.at_most is None else (self.above, self.at_most)
+
+    @property
+    def point(self) -> float | None:
+        """The one number in the interval, if there is only one."""
+        is_point = (
+            self.at_most is not None and math.nextafter(self.at_most, -math.inf) == self.above
+        )
+        return self.at_most if is_point else None
+
+    def codes(self, feature: Feature) -> Sequence[int]:
+        """The levels that the condition names, alone or as a range."""
+        if feature.is_numeric or self.bounds is None:
+            return self.levels
+        above, at_most = self.bounds
+        return range(
+            math.floor(max(above, -1)) + 1, math.floor(min(at_most, len(feature.levels) - 1)) + 1
+        )
+
+    def test_text(self, feature: Feature, *, whole: bool = True) -> str:
+        """What is said of the feature, such as "<= 3", leaving gaps aside."""
+        if self.bounds is None:
+            return _set_text(feature, self, whole)
+        if self.point is not None and self.shown is None:
+            return f"{'!=' if self.negated else '='} {feature.format(self.point)}"
+        low, high = self.shown or self.bounds
+        if not feature.is_numeric:
+            first, last = (feature.levels[self.codes(feature)[end]] for end in (0, -1))
+            return (
+                f"<= {last}"
+                if low == -math.inf
+                else f">= {first}"
+                if high == math.inf
+                else f"from {first} to {last}"
+            )
+        if low == -math.inf and high < math.inf:
+            return f"<= {feature.format(high)}"
+        if high == math.inf and low > -math.inf:
+            return f"> {feature.format(low)}"
+        is_any = self.shown is None and low == -math.inf
+        return "is present" if is_any else f"= {format_interval(low, high, feature.kind)}"
+
+    def text(self, feature: Feature, *, whole: bool = True) -> str:
+        """Without `whole`, a long set is cut short."""
+        if self.bounds is None and not (self.levels or self.negated):
+            return f"{feature.label} is missing" if self.missing else "false"
+        test = self.test_text(feature, whole=whole)
+        if not self.missing:
+            return f"{feature.label} {test}"
+        return "true" if test == "is present" else f"({feature.label} {test} or missing)"
 
 
-def is_missing(place: int, feature: Feature) -> Condition:
-    return Condition(place, f"{feature.label} is missing", missing=True)
-
-
-def equals(place: int, feature: Feature, value: float) -> Condition:
-    return Condition(
-        place, f"{feature.label} = {feature.format(value)}", math.nextafter(value, -math.inf), value
-    )
-
-
-def among(place: int, feature: Feature, codes: Sequence[int]) -> Condition:
-    """One level, all known levels but one, or a set. No unseen level passes."""
+def _set_text(feature: Feature, condition: Condition, whole: bool) -> str:
+    codes = condition.levels
+    if not codes:
+        return "is present" if condition.negated else "is missing"
     if len(codes) == 1:
-        text = f"= {feature.levels[codes[0]]}"
-    elif len(codes) == len(feature.levels) - 1:
-        (left_out,) = set(range(len(feature.levels))).difference(codes)
-        text = f"!= {feature.levels[left_out]}"
-    else:
-        text = "in {" + ", ".join(str(feature.levels[code]) for code in codes) + "}"
-    return Condition(place, f"{feature.label} {text}", levels=tuple(codes))
+        return f"{'!=' if condition.negated else '='} {feature.levels[codes[0]]}"
+    shown = codes if whole or len(codes) <= NAMES_PRINTED + 1 else codes[:NAMES_PRINTED]
+    names = [str(feature.levels[code]) for code in shown]
+    names += [f"... {len(codes) - len(shown):,} more"] * (len(shown) < len(codes))
+    return f"{'not in' if condition.negated else 'in'} {{{', '.join(names)}}}"
 
 
-def between(
-    place: int,
-    feature: Feature,
-    above: float,
-    at_most: float,
-    shown: tuple[float, float] | None = None,
-) -> Condition:
-    """`shown` are the bounds to print, if they are not those applied."""
-    low, high = shown or (above, at_most)
-    if shown is None and low == -math.inf and high == math.inf:
-        text = "is not missing"
-    else:
-        text = _bounds_text(feature, low, high)
-    return Condition(place, f"{feature.label} {text}", above, at_most)
+def equals(place: int, value: float) -> Condition:
+    return Condition(place, math.nextafter(value, -math.inf), value)
 
 
-def _bounds_text(feature: Feature, low: float, high: float) -> str:
-    if low == -math.inf and high < math.inf:
-        return f"<= {feature.format(high)}"
-    if high == math.inf and low > -math.inf:
-        return f"> {feature.format(low)}"
-    return f"= {format_interval(low, high, feature.kind)}"
+def in_bins(place: int, cuts: Array, first: int, last: int) -> Condition:
+    """The bins from `first` to `last`; the outer two are open."""
+    above = float(cuts[first - 1]) if first else -math.inf
+    return Condition(place, above, float(cuts[last]) if last < len(cuts) else math.inf)
 
 
-def bin_bounds(cuts: Array, first: int, last: int) -> tuple[float, float]:
-    """The bounds of the bins from `first` to `last`; the outer two are open."""
-    return float(cuts[first - 1]) if first else -math.inf, float(cuts[last]) if last < len(
-        cuts
-    ) else math.inf
-
-
-def from_grid(
-    test: GridTest,
-    features: Sequence[Feature],
-    cuts: Sequence[Array],
-    shown: Sequence[Array] | None = None,
-) -> Condition:
-    place, first, last, codes, missing = test
-    feature = features[place]
-    if codes is None and first > last:
-        return is_missing(place, feature) if missing else Condition(place, "false")
-    if not feature.is_numeric:
-        condition = among(place, feature, codes or range(first, last + 1))
-    elif missing and (first, last) == (0, len(cuts[place])):
-        return between(place, feature, -math.inf, math.inf)._replace(text="true", missing=True)
-    else:
-        is_whole = (first, last) == (0, len(cuts[place]))
-        printed = None if shown is None or is_whole else bin_bounds(shown[place], first, last)
-        condition = between(place, feature, *bin_bounds(cuts[place], first, last), printed)
-    return (
-        condition._replace(text=f"({condition.text} or missing)", missing=True)
-        if missing
-        else condition
-    )
+def in_range(place: int, feature: Feature, first: int, last: int) -> Condition:
+    """Ordered levels, from the `first` to the `last`."""
+    at_most = last if last + 1 < len(feature.levels) else math.inf
+    return Condition(place, first - 1 if first else -math.inf, at_most)

@@ -1,16 +1,19 @@
 """Conditions bound to a block's columns, as the evaluator in Rust takes them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._binning.grid import joined_labels
+from .._data.blocks import Block
+from .._data.columns import Native
+from .._data.features import Feature
+from .._data.labels import Labels
+from .._data.training import Training
 from .._runtime import Runtime
-from .._table.blocks import Block, Labels
-from .._table.columns import Array
-from .._table.features import Feature, Native
-from .._table.training import Training
+from .._types import Array
 from .conditions import Condition
 
 
@@ -20,34 +23,31 @@ class Bodies(NamedTuple):
     starts: Array
     items: Array
 
+    @staticmethod
+    def singles(count: int) -> "Bodies":
+        return Bodies(np.arange(count + 1), np.arange(count, dtype=np.uint32))
+
 
 class Checks(NamedTuple):
     runtime: Runtime
     columns: list[Native]
-    conditions: list[Any]
+    conditions: Sequence[Condition]
     rows: int
 
 
 def bind(block: Block, features: Sequence[Feature], conditions: Sequence[Condition]) -> Checks:
-    return Checks(
-        block.runtime,
-        block.columns(features),
-        [condition.native for condition in conditions],
-        block.rows,
-    )
+    return Checks(block.runtime, block.columns(features), conditions, block.rows)
 
 
 def count_covered(
     training: Training, features: Sequence[Feature], conditions: Sequence[Condition], bodies: Bodies
 ) -> Array:
-    """The training rows of each class that each rule covers."""
+    """The training mass of each class that each rule covers."""
 
     def count(block: Block, labels: Labels) -> Array:
-        return _core.count_covered(bind(block, features, conditions), bodies, labels)
+        return _core.count_covered(bind(block, features, conditions), bodies=bodies, labels=labels)
 
-    return training.fold(count, lambda first, second: first + second).reshape(
-        -1, len(training.classes)
-    )
+    return training.fold(count, np.add, features).reshape(-1, len(training.classes))
 
 
 def pack(
@@ -55,16 +55,21 @@ def pack(
 ) -> tuple[Array, Labels]:
     """A bitset for each condition over all training rows, and the labels of those rows."""
 
-    def pack_block(block: Block, labels: Labels) -> list[tuple[Array, Array]]:
+    def pack_block(block: Block, labels: Labels) -> list[tuple[Array, Labels]]:
         words = _core.pack_conditions(bind(block, features, conditions))
-        return [(words.reshape(len(conditions), -(-block.rows // 64)), labels.codes)]
+        return [(words.reshape(len(conditions), -(-block.rows // 64)), labels)]
 
-    blocks = training.fold(pack_block, lambda first, second: first + second)
-    classes = len(training.classes)
+    def padded(labels: Labels) -> Labels:
+        """To whole words, with rows that take no part."""
+        more = 0, -len(labels.codes) % 64
+        weights = None if labels.weights is None else np.pad(labels.weights, more)
+        return Labels(
+            np.pad(labels.codes, more, constant_values=labels.classes), labels.classes, weights
+        )
+
+    blocks = training.fold(pack_block, list.__add__, features)
     if len(blocks) == 1:
-        return blocks[0][0], Labels(blocks[0][1], classes)
-    # Each block is padded to whole words with rows that take no part.
-    codes = [np.pad(codes, (0, -len(codes) % 64), constant_values=classes) for _, codes in blocks]
-    return np.concatenate([words for words, _ in blocks], axis=1), Labels(
-        np.concatenate(codes), classes
+        return blocks[0]
+    return np.concatenate([words for words, _ in blocks], axis=1), joined_labels(
+        [padded(labels) for _, labels in blocks]
     )

@@ -1,22 +1,24 @@
 """The type that holds the rules of every model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from .. import _core
 from .._checks import option
-from .._table.blocks import Block
-from .._table.columns import Array
-from .._table.features import Feature
-from .._table.training import Schema
+from .._data.blocks import Block
+from .._data.features import Feature
+from .._data.training import Schema
+from .._types import Array, Label, Unchecked
 from .conditions import Condition
 from .evaluate import Bodies, Checks, bind
 
 MAX_PRINTED = 100
+#: A longer rule does not push the others' outcomes to the right.
+MAX_ALIGNED = 70
 MEASURES = ("conditions", "covered", "correct", "support", "confidence", "lift", "weight")
 
 
@@ -45,6 +47,31 @@ class Rules:
     covered: Array
     correct: Array
     weight: Array | None = None
+    #: What the model answers when no rule fires, as a rule with no condition.
+    default: "Rules | None" = None
+
+    @staticmethod
+    def learnt(schema: Schema, features: Sequence[Feature], found: "_core.Learnt") -> "Rules":
+        tests = [Condition.of(fields, features) for fields in found["conditions"]]
+        return Rules.of_arrays(schema, features, tests, found["arrays"]).compact()
+
+    @staticmethod
+    def of_arrays(
+        schema: Schema,
+        features: Sequence[Feature],
+        tests: Sequence[Condition],
+        arrays: "_core.RuleArrays",
+    ) -> "Rules":
+        return Rules(
+            schema,
+            tuple(features),
+            tuple(tests),
+            starts=arrays["starts"],
+            items=arrays["items"],
+            class_codes=arrays["class_codes"],
+            covered=arrays["covered_mass"],
+            correct=arrays["correct_mass"],
+        )
 
     def __len__(self) -> int:
         return len(self.class_codes)
@@ -52,6 +79,19 @@ class Rules:
     @property
     def conditions(self) -> Array:
         return np.diff(self.starts)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each rule's size: one for each bound or short set of levels, and more for a long set."""
+        return self._add_up(np.array(_core.condition_sizes(self.tests), int))
+
+    def _add_up(self, of_tests: Array) -> Array:
+        return np.diff(np.concatenate([[0], np.cumsum(of_tests[self.items])])[self.starts])
+
+    @property
+    def scored_codes(self) -> Array:
+        """The class to whose score each weight adds. Of two classes, that is always the second."""
+        return np.ones_like(self.class_codes) if len(self.schema.classes) == 2 else self.class_codes
 
     @property
     def prediction(self) -> Array:
@@ -64,14 +104,14 @@ class Rules:
 
     @property
     def confidence(self) -> Array:
-        return self.correct / np.maximum(self.covered, 1)
+        return self.correct / np.where(self.covered, self.covered, 1)
 
     @property
     def lift(self) -> Array:
         counts = self.schema.class_counts
         return self.confidence / (counts / counts.sum())[self.class_codes]
 
-    def __getitem__(self, key: Any) -> "Rules":
+    def __getitem__(self, key: Unchecked) -> "Rules":
         chosen = (
             np.arange(*key.indices(len(self)))
             if isinstance(key, slice)
@@ -105,8 +145,8 @@ class Rules:
     def filter(
         self,
         *,
-        prediction: Any = None,
-        feature: Any = None,
+        prediction: Label = None,
+        feature: Label = None,
         max_conditions: int | None = None,
         **least: float,
     ) -> "Rules":
@@ -121,7 +161,7 @@ class Rules:
             is_on = np.array(
                 [self.features[test.feature].name == feature for test in self.tests], bool
             )
-            keep &= np.diff(np.concatenate([[0], np.cumsum(is_on[self.items])])[self.starts]) > 0
+            keep &= self._add_up(is_on) > 0
         if max_conditions is not None:
             keep &= self.conditions <= max_conditions
         for name, value in least.items():
@@ -130,53 +170,66 @@ class Rules:
             keep &= self._measure("the measure after min_", name.removeprefix("min_")) >= value
         return self[keep]
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each rule: its conditions as text, its prediction and its measures."""
-        columns = {
-            "rule": self.texts(),
-            "conditions": self.conditions,
-            "prediction": self.prediction,
-        }
-        columns |= {
-            "covered": self.covered.astype(np.int64),
-            "correct": self.correct.astype(np.int64),
-        }
+    def to_frame(self, *, default: bool = False) -> pd.DataFrame:
+        """A row for each rule: its conditions as text, its prediction and its measures.
+
+        Args:
+            default: Adds a last row, "Otherwise", for the rows on which no rule of a list fires.
+        """
+        return self._frame(self.texts(), default)
+
+    def _frame(self, texts: list[str], default: bool) -> pd.DataFrame:
+        rows = np.result_type(self.covered, np.int64)
+        columns = {"rule": texts, "conditions": self.conditions, "prediction": self.prediction}
+        columns |= {"covered": self.covered.astype(rows), "correct": self.correct.astype(rows)}
         columns |= {"support": self.support, "confidence": self.confidence, "lift": self.lift}
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             columns if self.weight is None else columns | {"weight": self.weight}, copy=False
         )
+        if not default or self.default is None:
+            return frame
+        last = self.default._frame(["Otherwise"], default=False).set_axis([len(self)])
+        return pd.concat([frame, last]) if len(self) else last
 
-    def texts(self) -> list[str]:
-        """Each rule's conditions."""
-        return _core.describe_rules(self.bodies, [test.text for test in self.tests])
+    def texts(self, *, whole: bool = True) -> list[str]:
+        """Each rule's conditions. Without `whole`, long sets of levels are cut short."""
+        tests = [test.text(self.features[test.feature], whole=whole) for test in self.tests]
+        return _core.describe_rules(bodies=self.bodies, conditions=tests)
+
+    def outcomes(self) -> list[str]:
+        """What follows each rule's "then"."""
+        target, classes = self.schema.target, self.schema.classes
+        if self.weight is None:
+            return [f"{target} = {label}" for label in self.prediction]
+        return [
+            f"{weight:+.3g} for {target} = {label}"
+            for weight, label in zip(self.weight, classes[self.scored_codes])
+        ]
+
+    def sentences(self) -> list[str]:
+        texts = self.texts(whole=False)
+        width = max((len(text) for text in texts if len(text) <= MAX_ALIGNED), default=0)
+        return [
+            f"If {text:<{width}} then {outcome}" for text, outcome in zip(texts, self.outcomes())
+        ]
+
+    def head(self, count: int | None) -> "Rules":
+        return self if count is None or len(self) <= count else self[:count].compact()
 
     def to_text(self, max_rules: int | None = None) -> str:
         """The rules as aligned sentences, one on each line."""
-        shown = self[:max_rules]
-        texts = shown.texts()
-        width = min(max(map(len, texts), default=0), 70)
-        outcomes = [f"{self.schema.target} = {label}" for label in shown.prediction]
-        if shown.weight is not None:
-            scored = (
-                self.schema.classes[[1] * len(shown)]
-                if len(self.schema.classes) == 2
-                else shown.prediction
-            )
-            outcomes = [
-                f"{weight:+.3g} for {self.schema.target} = {label}"
-                for weight, label in zip(shown.weight, scored)
-            ]
-        lines = [f"If {text:<{width}} then {outcome}" for text, outcome in zip(texts, outcomes)]
-        if len(shown) < len(self):
-            lines.append(f"... and {len(self) - len(shown):,} more rules")
+        lines = self.head(max_rules).sentences()
+        if len(lines) < len(self):
+            lines.append(f"... and {len(self) - len(lines):,} more rules")
         return "\n".join(lines) or "No rules"
 
     def __repr__(self) -> str:
         return self.to_text(MAX_PRINTED)
 
     def _repr_html_(self) -> str:
-        table = self[:MAX_PRINTED].to_frame().to_html(float_format="{:.3f}".format)
-        return f"{table}<p>{min(len(self), MAX_PRINTED):,} of {len(self):,} rules</p>"
+        shown = replace(self.head(MAX_PRINTED), default=self.default)
+        frame = shown._frame(shown.texts(whole=False), default=True)
+        return f"{frame.to_html(float_format='{:.3f}'.format)}<p>{len(shown):,} of {len(self):,} rules</p>"
 
     @property
     def bodies(self) -> Bodies:
@@ -212,3 +265,10 @@ class Rules:
         return replace(
             self, covered=counts.sum(axis=1), correct=counts[np.arange(len(self)), self.class_codes]
         )
+
+    def importances(self, worth: Array) -> Array:
+        """Each feature's share of the rules' `worth`, which a rule splits among its conditions."""
+        positions = np.array([self.features[test.feature].position for test in self.tests], int)
+        parts = np.repeat(worth / np.maximum(self.conditions, 1), self.conditions)
+        totals = np.bincount(positions[self.items], parts, len(self.schema.names)).astype(float)
+        return totals / (totals.sum() or 1)

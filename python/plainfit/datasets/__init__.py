@@ -1,13 +1,20 @@
 """Small public tables, each with its target where the R examples expect it."""
 
-from importlib.resources import files
+from __future__ import annotations
 
-import pandas as pd
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = ["breastcancer", "contact_lenses", "iris", "life_insurance", "vote"]
 
 
 def _read(name: str) -> pd.DataFrame:
+    from importlib.resources import files
+
+    import pandas as pd
+
     with files(__name__).joinpath(f"{name}.csv").open("rb") as file:
         return pd.read_csv(file, keep_default_na=False, na_values=[""])
 

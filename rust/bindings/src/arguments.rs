@@ -1,17 +1,17 @@
-//! The arguments and results that several functions share. Python passes named tuples.
+//! The arguments and results that several functions share. Arguments are read by the names of
+//! their attributes, and results become dictionaries; `_core.pyi` declares both.
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{ArrayRef, RecordBatchReader};
 use arrow_schema::{ArrowError, DataType};
 use numpy::ndarray::Dimension;
 use numpy::{
-    Element, IntoPyArray, Ix1, Ix2, PyArray, PyArray1, PyArrayMethods, PyReadonlyArray,
-    PyUntypedArrayMethods,
+    Element, Ix1, Ix2, PyArray, PyArray1, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods,
 };
 use plainfit_core::bits::Bitsets;
 use plainfit_core::column::{self, Codes, Column, Levels};
 use plainfit_core::oner::Criterion;
-use plainfit_core::rules::{self, RuleSet};
+use plainfit_core::rules;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
@@ -36,6 +36,10 @@ impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for Input<'py, T, D> {
 }
 
 impl<T: Element, D: Dimension> Input<'_, T, D> {
+    pub fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
     pub fn as_slice(&self) -> PyResult<&[T]> {
         Ok(self.0.as_slice()?)
     }
@@ -45,11 +49,20 @@ impl<T: Element, D: Dimension> Input<'_, T, D> {
 pub struct Labels<'py> {
     codes: Input<'py, u16>,
     classes: usize,
+    weights: Option<Input<'py, u32>>,
+}
+
+/// The rows that a unit of mass stands for; and the same times each class's weight.
+#[derive(FromPyObject)]
+pub struct Scale {
+    pub unit: f64,
+    pub weights: Vec<f64>,
 }
 
 impl Labels<'_> {
     pub fn view(&self) -> PyResult<column::Labels<'_>> {
-        Ok(column::Labels { codes: self.codes.as_slice()?, classes: self.classes })
+        let weights = self.weights.as_ref().map(Input::as_slice).transpose()?;
+        Ok(column::Labels { codes: self.codes.as_slice()?, classes: self.classes, weights })
     }
 }
 
@@ -60,7 +73,13 @@ pub enum AnyColumn<'py> {
     Wide(Input<'py, u32>, usize),
 }
 
-/// A `Numbers`, or a pair of codes and the number of levels.
+#[derive(FromPyObject)]
+struct LevelCodes<'py> {
+    codes: Bound<'py, numpy::PyUntypedArray>,
+    levels: usize,
+}
+
+/// `Numbers` or `LevelCodes`.
 impl<'py> FromPyObject<'_, 'py> for AnyColumn<'py> {
     type Error = PyErr;
 
@@ -68,7 +87,7 @@ impl<'py> FromPyObject<'_, 'py> for AnyColumn<'py> {
         if let Ok(numbers) = object.cast::<Numbers>() {
             return Ok(Self::Numbers(numbers.to_owned()));
         }
-        let (codes, count): (Bound<numpy::PyUntypedArray>, usize) = object.extract()?;
+        let LevelCodes { codes, levels: count } = object.extract()?;
         Ok(match numpy::PyArrayDescrMethods::itemsize(&codes.dtype()) {
             1 => Self::Narrow(codes.extract()?, count),
             2 => Self::Medium(codes.extract()?, count),
@@ -94,13 +113,15 @@ pub fn view_numbers<'a>(columns: &'a [Bound<Numbers>]) -> Vec<&'a dyn column::Nu
     columns.iter().map(|column| column.get() as &dyn column::Numbers).collect()
 }
 
-pub fn view_slices<'a, T: Element>(arrays: &'a [Input<T>]) -> PyResult<Vec<&'a [T]>> {
+pub fn view_slices<'a, T: Element, D: Dimension>(
+    arrays: &'a [Input<T, D>],
+) -> PyResult<Vec<&'a [T]>> {
     arrays.iter().map(|array| array.as_slice()).collect()
 }
 
 /// One bitset in each row of the array.
 pub fn view_bitsets<'a>(array: &'a Input<u64, Ix2>) -> PyResult<Bitsets<'a>> {
-    Ok(Bitsets { words: array.as_slice()?, width: array.0.shape()[1] })
+    Ok(Bitsets { words: array.as_slice()?, width: array.shape()[1] })
 }
 
 #[derive(FromPyObject)]
@@ -113,21 +134,6 @@ impl Bodies<'_> {
     pub fn view(&self) -> PyResult<rules::Bodies<'_>> {
         Ok(rules::Bodies { starts: self.starts.as_slice()?, items: self.items.as_slice()? })
     }
-}
-
-/// Starts, items, classes, covered and correct.
-pub type RuleArrays<'py> =
-    (Array<'py, i64>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>, Array<'py, u32>);
-
-pub fn rule_arrays(py: Python<'_>, rules: RuleSet) -> RuleArrays<'_> {
-    let RuleSet { starts, items, classes, covered, correct } = rules;
-    (
-        starts.into_pyarray(py),
-        items.into_pyarray(py),
-        classes.into_pyarray(py),
-        covered.into_pyarray(py),
-        correct.into_pyarray(py),
-    )
 }
 
 /// Fills an array that NumPy allocates, as it asks the system for huge pages.

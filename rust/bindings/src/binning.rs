@@ -1,13 +1,13 @@
 //! The search for cuts, in memory or through passes that Python runs.
 
 use numpy::IntoPyArray;
-use plainfit_core::binning::{self, Cuts, Finding, Method, Probe, Unit};
-use plainfit_core::summary::Summary;
+use plainfit_core::binning::{self, Finding, Method, Probe, Unit};
+use plainfit_core::summary;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::arguments::{Array, Labels, choose, from_bytes, to_bytes, view_numbers};
-use crate::counting::{SummaryTuple, from_tuple};
+use crate::arguments::{Array, Labels, Scale, choose, from_bytes, to_bytes, view_numbers};
+use crate::counting::Summary;
 use crate::numbers::Numbers;
 use crate::runtime::{Callback, Runtime};
 
@@ -16,51 +16,59 @@ pub struct Binning {
     method: String,
     bins: usize,
     min_bucket: f64,
-    weights: Vec<f64>,
+    scale: Scale,
+}
+
+fn method(name: &str) -> PyResult<Method> {
+    use Method::*;
+    let methods = [
+        ("length", Length),
+        ("content", Content),
+        ("clusters", Clusters),
+        ("naive", Naive),
+        ("logreg", Logreg),
+        ("infogain", InfoGain),
+        ("optimal", Optimal),
+        ("holte", Holte),
+        ("mdlp", Mdlp),
+        ("quick_mdlp", QuickMdlp),
+        ("thresholds", Thresholds),
+    ];
+    choose(name, &methods)
 }
 
 impl Binning {
     pub fn checked(self) -> PyResult<binning::Binning> {
-        use Method::*;
-        let methods = [
-            ("length", Length),
-            ("content", Content),
-            ("clusters", Clusters),
-            ("naive", Naive),
-            ("logreg", Logreg),
-            ("infogain", InfoGain),
-            ("optimal", Optimal),
-            ("holte", Holte),
-            ("mdlp", Mdlp),
-            ("quick_mdlp", QuickMdlp),
-            ("thresholds", Thresholds),
-        ];
-        Ok(binning::Binning {
-            method: choose(&self.method, &methods)?,
-            bins: self.bins,
-            min_bucket: self.min_bucket,
-            weights: self.weights,
-        })
+        let Self { bins, min_bucket, scale: Scale { unit, weights }, .. } = self;
+        Ok(binning::Binning { method: method(&self.method)?, bins, min_bucket, unit, weights })
     }
 }
 
-fn describe(summaries: Vec<SummaryTuple>, is_time: Vec<bool>) -> Vec<(Summary, Unit)> {
-    summaries
-        .into_iter()
-        .map(from_tuple)
-        .zip(is_time.into_iter().map(|is_time| if is_time { Unit::Time } else { Unit::Number }))
-        .collect()
+#[pyfunction]
+pub fn max_values(method: &str, bins: usize) -> PyResult<usize> {
+    Ok(self::method(method)?.max_values(bins))
 }
 
-type CutsTuple<'py> = (Array<'py, f64>, f64, f64, Option<Vec<f64>>, Option<Array<'py, u64>>);
+fn describe(summaries: Vec<Summary>, is_time: Vec<bool>) -> Vec<(summary::Summary, Unit)> {
+    let unit = |is_time| if is_time { Unit::Time } else { Unit::Number };
+    summaries.into_iter().map(Into::into).zip(is_time.into_iter().map(unit)).collect()
+}
 
-fn to_tuples(py: Python<'_>, found: Vec<Cuts>) -> Vec<CutsTuple<'_>> {
-    found
-        .into_iter()
-        .map(|Cuts { cuts, low, high, values, counts }| {
-            (cuts.into_pyarray(py), low, high, values, counts.map(|table| table.into_pyarray(py)))
-        })
-        .collect()
+#[derive(IntoPyObject)]
+pub struct Cuts<'py> {
+    cuts: Array<'py, f64>,
+    low: f64,
+    high: f64,
+    values: Option<Vec<f64>>,
+    counts: Option<Array<'py, u32>>,
+}
+
+fn to_python(py: Python<'_>, found: Vec<binning::Cuts>) -> Vec<Cuts<'_>> {
+    let convert = |binning::Cuts { cuts, low, high, values, counts }| {
+        let counts = counts.map(|table| table.into_pyarray(py));
+        Cuts { cuts: cuts.into_pyarray(py), low, high, values, counts }
+    };
+    found.into_iter().map(convert).collect()
 }
 
 #[pyfunction]
@@ -68,11 +76,11 @@ pub fn find_cuts<'py>(
     py: Python<'py>,
     runtime: Runtime,
     binning: Binning,
-    summaries: Vec<SummaryTuple>,
+    summaries: Vec<Summary>,
     is_time: Vec<bool>,
     columns: Vec<Bound<Numbers>>,
     labels: Labels,
-) -> PyResult<Vec<CutsTuple<'py>>> {
+) -> PyResult<Vec<Cuts<'py>>> {
     let (binning, described, columns, labels) =
         (binning.checked()?, describe(summaries, is_time), view_numbers(&columns), labels.view()?);
     let cells = if binning.method == Method::Length {
@@ -80,7 +88,7 @@ pub fn find_cuts<'py>(
     } else {
         labels.rows() * (16 + binning.bins / 4)
     } * columns.len();
-    Ok(to_tuples(
+    Ok(to_python(
         py,
         runtime.run(py, cells, |engine| {
             binning::find_cuts(engine, &binning, &described, &columns, labels)
@@ -93,10 +101,10 @@ pub fn find_cuts<'py>(
 pub fn find_cuts_by_passes<'py>(
     py: Python<'py>,
     binning: Binning,
-    summaries: Vec<SummaryTuple>,
+    summaries: Vec<Summary>,
     is_time: Vec<bool>,
     run_pass: Py<PyAny>,
-) -> PyResult<Vec<CutsTuple<'py>>> {
+) -> PyResult<Vec<Cuts<'py>>> {
     let (binning, described) = (binning.checked()?, describe(summaries, is_time));
     let found = Callback::drive(py, &run_pass, |engine, callback| {
         binning::find_cuts_by_passes(engine, &binning, &described, |probes| {
@@ -105,7 +113,7 @@ pub fn find_cuts_by_passes<'py>(
             })
         })
     })?;
-    Ok(to_tuples(py, found))
+    Ok(to_python(py, found))
 }
 
 #[pyfunction]

@@ -1,26 +1,38 @@
-//! Summaries, tables of counts, recoding, and OneR on those tables.
+//! Summaries, tables of counts, and recoding.
 
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyUntypedArray};
 use plainfit_core::count::{self, Slotted};
-use plainfit_core::oner::{self, Split};
-use plainfit_core::summary::{self, Summary};
+use plainfit_core::summary;
 use pyo3::prelude::*;
 
 use crate::arguments::{
-    self, AnyColumn, Array, Input, Labels, fill_new, view_columns, view_numbers, view_slices,
+    AnyColumn, Array, Input, Labels, fill_new, view_columns, view_numbers, view_slices,
 };
 use crate::numbers::Numbers;
 use crate::runtime::Runtime;
 
-/// The fields of a [`Summary`], in order.
-pub type SummaryTuple = (f64, f64, u64, u64, u64, Option<Vec<f64>>);
-
-pub fn from_tuple((low, high, finite, missing, infinite, values): SummaryTuple) -> Summary {
-    Summary { low, high, finite, missing, infinite, values }
+#[derive(FromPyObject, IntoPyObject)]
+pub struct Summary {
+    low: f64,
+    high: f64,
+    finite: u64,
+    missing: u64,
+    infinite: u64,
+    values: Option<Vec<f64>>,
 }
 
-fn to_tuple(Summary { low, high, finite, missing, infinite, values }: Summary) -> SummaryTuple {
-    (low, high, finite, missing, infinite, values)
+impl From<Summary> for summary::Summary {
+    fn from(Summary { low, high, finite, missing, infinite, values }: Summary) -> Self {
+        Self { low, high, finite, missing, infinite, values }
+    }
+}
+
+impl From<summary::Summary> for Summary {
+    fn from(
+        summary::Summary { low, high, finite, missing, infinite, values }: summary::Summary,
+    ) -> Self {
+        Self { low, high, finite, missing, infinite, values }
+    }
 }
 
 #[pyfunction]
@@ -30,23 +42,19 @@ pub fn summarise(
     columns: Vec<Bound<Numbers>>,
     labels: Labels,
     max_values: usize,
-) -> PyResult<Vec<SummaryTuple>> {
+) -> PyResult<Vec<Summary>> {
     let (columns, labels) = (view_numbers(&columns), labels.view()?);
     let summaries = runtime.run(py, columns.len() * labels.rows(), |engine| {
         summary::summarise(engine, &columns, labels, max_values)
     })?;
-    Ok(summaries.into_iter().map(to_tuple).collect())
+    Ok(summaries.into_iter().map(Summary::from).collect())
 }
 
 #[pyfunction]
-pub fn merge_summaries(
-    first: SummaryTuple,
-    second: SummaryTuple,
-    max_values: usize,
-) -> SummaryTuple {
-    let mut merged = from_tuple(first);
-    merged.merge(from_tuple(second), max_values);
-    to_tuple(merged)
+pub fn merge_summaries(first: Summary, second: Summary, max_values: usize) -> Summary {
+    let mut merged = summary::Summary::from(first);
+    merged.merge(second.into(), max_values);
+    merged.into()
 }
 
 fn slotted<'a>(columns: &'a [AnyColumn], cuts: &[Input<f64>]) -> PyResult<Vec<Slotted<'a>>> {
@@ -64,7 +72,7 @@ pub fn count_classes<'py>(
     columns: Vec<AnyColumn>,
     cuts: Vec<Input<f64>>,
     labels: Labels,
-) -> PyResult<Vec<Array<'py, u64>>> {
+) -> PyResult<Vec<Array<'py, u32>>> {
     let (columns, labels) = (slotted(&columns, &cuts)?, labels.view()?);
     let tables = runtime.run(py, columns.len() * labels.rows(), |engine| {
         count::count_classes(engine, &columns, labels)
@@ -129,49 +137,5 @@ pub fn skip_incomplete<'py>(
         runtime.run(py, columns.len() * labels.rows(), |engine| {
             count::skip_incomplete(engine, &columns, out, labels.classes as u16)
         })
-    })
-}
-
-#[derive(FromPyObject)]
-pub struct SplitOptions {
-    criterion: String,
-    weights: Vec<f64>,
-    prefer_unused: bool,
-    ties_by_test: bool,
-}
-
-/// The winning feature's rules as first slot, end slot and class; then its test.
-type Winner = (Vec<(usize, usize, usize)>, (f64, usize, f64));
-
-/// The features from best to worst, each one's correct rows, and the winner.
-#[pyfunction]
-pub fn fit_splits(
-    py: Python,
-    runtime: Runtime,
-    tables: Vec<Input<u64>>,
-    mergeable: Vec<usize>,
-    options: SplitOptions,
-) -> PyResult<(Vec<usize>, Vec<u64>, Winner)> {
-    let tables = view_slices(&tables)?;
-    let scoring = oner::Options {
-        criterion: arguments::criterion(&options.criterion)?,
-        weights: &options.weights,
-        prefer_unused: options.prefer_unused,
-    };
-    runtime.run(py, tables.iter().map(|table| table.len()).sum(), |engine| {
-        let splits = engine.map(tables.iter().zip(mergeable), |(table, mergeable)| {
-            Ok(Split::new(table, mergeable, &scoring))
-        })?;
-        let order = oner::rank(&splits, options.ties_by_test);
-        let Split { branches, test, .. } = &splits[order[0]];
-        let branches = branches
-            .iter()
-            .map(|branch| (branch.slots.start, branch.slots.end, branch.class))
-            .collect();
-        Ok((
-            order,
-            splits.iter().map(|split| split.correct).collect(),
-            (branches, (test.statistic, test.degrees, test.ln_p_value.exp())),
-        ))
     })
 }

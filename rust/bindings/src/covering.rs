@@ -1,18 +1,26 @@
-//! Covering rules and trees.
+//! The textbook learners, and trees as rules.
 
-use plainfit_core::covering::{self, GridColumn, Node, Pruning, Rule, Test, TreeOptions, Values};
+use plainfit_core::covering::{self, Pruning, TreeOptions};
+use plainfit_core::rules;
 use pyo3::prelude::*;
 
-use crate::arguments::{Input, Labels, RuleArrays, choose, criterion, rule_arrays};
+use crate::arguments::{Input, Labels, Scale, choose, criterion};
 use crate::binning::Binning;
+use crate::conditions::{Condition, Learnt, Node, converted};
 use crate::runtime::{Runtime, UNBOUNDED, guarded};
 
 #[derive(FromPyObject)]
+struct GridColumn<'py> {
+    codes: Input<'py, u16>,
+    levels: usize,
+    cuts: Option<Input<'py, f64>>,
+}
+
+#[derive(FromPyObject)]
 pub struct Grid<'py> {
-    /// Codes, the number of levels, and whether they are ordered bins.
-    columns: Vec<(Input<'py, u16>, usize, bool)>,
+    columns: Vec<GridColumn<'py>>,
     labels: Labels<'py>,
-    weights: Vec<f64>,
+    scale: Scale,
 }
 
 impl Grid<'_> {
@@ -22,68 +30,67 @@ impl Grid<'_> {
         runtime: Runtime,
         work: impl FnOnce(&covering::Grid) -> plainfit_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let columns = self.columns.iter().map(|&(ref codes, levels, ordered)| {
-            Ok(GridColumn { codes: codes.as_slice()?, levels, ordered })
+        let columns = self.columns.iter().map(|column| {
+            let cuts = column.cuts.as_ref().map(Input::as_slice).transpose()?;
+            Ok(covering::GridColumn {
+                codes: column.codes.as_slice()?,
+                levels: column.levels,
+                cuts,
+            })
         });
-        let (columns, labels, weights) =
-            (columns.collect::<PyResult<_>>()?, self.labels.view()?, &self.weights);
+        let (columns, labels) = (columns.collect::<PyResult<_>>()?, self.labels.view()?);
+        let Scale { unit, weights } = &self.scale;
         runtime.run(py, UNBOUNDED, |engine| {
-            work(&covering::Grid::new(engine, columns, labels, weights)?)
+            work(&covering::Grid::new(engine, columns, labels, *unit, weights)?)
         })
     }
 }
 
 #[derive(FromPyObject)]
-pub struct Options {
-    criterion: String,
-    prune: Option<String>,
-    min_coverage: usize,
-    max_conditions: usize,
-    max_rules: usize,
+pub struct CoveringOptions {
+    pub criterion: String,
+    pub prune: Option<String>,
+    pub max_conditions: usize,
+    pub max_rules: usize,
 }
 
-fn pruning(name: &str) -> PyResult<Pruning> {
+pub fn pruning(name: &str) -> PyResult<Pruning> {
     choose(name, &[("pessimistic", Pruning::Pessimistic), ("chisq", Pruning::ChiSquared)])
 }
 
-impl Options {
-    fn checked(self, textbook: bool) -> PyResult<covering::Options> {
-        let Self { min_coverage, max_conditions, max_rules, .. } = self;
-        let (criterion, pruning) =
-            (criterion(&self.criterion)?, self.prune.as_deref().map(pruning).transpose()?);
-        Ok(covering::Options {
-            criterion,
-            pruning,
-            min_coverage,
-            max_conditions,
-            max_rules,
-            textbook,
-        })
+#[derive(IntoPyObject)]
+struct Candidate {
+    condition: Condition,
+    hits: f64,
+    rows: f64,
+}
+
+#[derive(IntoPyObject)]
+struct TraceStep {
+    class_code: usize,
+    earlier: Vec<Condition>,
+    candidates: Vec<Candidate>,
+    chosen: usize,
+}
+
+impl From<covering::TraceStep> for TraceStep {
+    fn from(
+        covering::TraceStep { class, earlier, candidates, chosen }: covering::TraceStep,
+    ) -> Self {
+        let candidate = |(condition, tally): (rules::Condition, covering::Tally)| Candidate {
+            condition: condition.into(),
+            hits: tally.hits,
+            rows: tally.mass,
+        };
+        let candidates = candidates.into_iter().map(candidate).collect();
+        Self { class_code: class, earlier: converted(earlier), candidates, chosen }
     }
 }
 
-/// The column, a range of codes, a set of codes that replaces the range, and "missing passes".
-type TestTuple = (usize, u32, u32, Option<Vec<u32>>, bool);
-/// Depth, test, class and rows of each class.
-type NodeTuple = (usize, Option<TestTuple>, usize, Vec<u64>);
-/// Class, earlier tests, candidates with p and t, and the choice.
-type StepTuple = (usize, Vec<TestTuple>, Vec<(TestTuple, f64, f64)>, TestTuple);
-type Learnt<'py> = (Vec<TestTuple>, RuleArrays<'py>);
-
-fn to_tuple(Test { column, values, missing }: Test) -> TestTuple {
-    match values {
-        Values::Range(low, high) => (column, low, high, None, missing),
-        Values::Set(codes) => (column, 1, 0, Some(codes), missing),
-    }
-}
-
-fn from_tuple((column, low, high, codes, missing): TestTuple) -> Test {
-    Test { column, values: codes.map_or(Values::Range(low, high), Values::Set), missing }
-}
-
-fn learnt<'py>(py: Python<'py>, rules: &[Rule]) -> Learnt<'py> {
-    let (tests, rules) = covering::compact(rules);
-    (tests.into_iter().map(to_tuple).collect(), rule_arrays(py, rules))
+#[derive(IntoPyObject)]
+pub struct Traced<'py> {
+    learnt: Learnt<'py>,
+    trace: Vec<TraceStep>,
 }
 
 #[pyfunction]
@@ -91,38 +98,21 @@ pub fn prism<'py>(
     py: Python<'py>,
     runtime: Runtime,
     grid: Grid,
-    options: Options,
+    options: CoveringOptions,
+    min_mass: f64,
     max_trace: usize,
-) -> PyResult<(Learnt<'py>, Vec<StepTuple>)> {
-    let (options, mut trace) = (options.checked(true)?, Vec::new());
+) -> PyResult<Traced<'py>> {
+    let options = covering::Options {
+        criterion: criterion(&options.criterion)?,
+        pruning: options.prune.as_deref().map(pruning).transpose()?,
+        min_coverage: min_mass,
+        max_conditions: options.max_conditions,
+        max_rules: options.max_rules,
+    };
+    let mut trace = Vec::new();
     let rules =
         grid.run(py, runtime, |grid| covering::prism(grid, options, &mut trace, max_trace))?;
-    let step = |step: covering::TraceStep| {
-        let candidates = step
-            .candidates
-            .into_iter()
-            .map(|(test, hits, rows)| (to_tuple(test), hits, rows))
-            .collect();
-        (
-            step.class,
-            step.earlier.into_iter().map(to_tuple).collect(),
-            candidates,
-            to_tuple(step.chosen),
-        )
-    };
-    Ok((learnt(py, &rules), trace.into_iter().map(step).collect()))
-}
-
-#[pyfunction]
-pub fn learn_list<'py>(
-    py: Python<'py>,
-    runtime: Runtime,
-    grid: Grid,
-    options: Options,
-    complexity: f64,
-) -> PyResult<Learnt<'py>> {
-    let options = options.checked(false)?;
-    Ok(learnt(py, &grid.run(py, runtime, |grid| covering::learn_list(grid, options, complexity))?))
+    Ok(Traced { learnt: Learnt::new(py, &rules), trace: converted(trace) })
 }
 
 #[pyfunction]
@@ -133,44 +123,32 @@ pub fn grow_tree(
     criterion: &str,
     binning: Binning,
     max_depth: usize,
-    min_rows_to_split: u64,
-) -> PyResult<Vec<NodeTuple>> {
+    min_mass_to_split: u32,
+) -> PyResult<Vec<Node>> {
     let options = TreeOptions {
         criterion: crate::arguments::criterion(criterion)?,
         binning: binning.checked()?,
         max_depth,
-        min_rows_to_split,
+        min_mass_to_split,
     };
-    let nodes = grid.run(py, runtime, |grid| covering::grow_tree(grid, &options))?;
-    Ok(nodes
-        .into_iter()
-        .map(|Node { depth, test, class, counts }| (depth, test.map(to_tuple), class, counts))
-        .collect())
+    Ok(converted(grid.run(py, runtime, |grid| covering::grow_tree(grid, &options))?))
 }
 
-/// `prune` names a pruning, with the rows to judge it on.
 #[pyfunction]
-pub fn leaf_rules<'py>(
+pub fn leaf_rules(py: Python<'_>, nodes: Vec<Node>) -> PyResult<Learnt<'_>> {
+    Ok(Learnt::new(py, &guarded(|| Ok(rules::leaf_rules(&converted(nodes))))?))
+}
+
+#[pyfunction]
+pub fn pruned_leaf_rules<'py>(
     py: Python<'py>,
     runtime: Runtime,
-    nodes: Vec<NodeTuple>,
-    prune: Option<(String, Grid)>,
+    nodes: Vec<Node>,
+    grid: Grid,
+    prune: &str,
 ) -> PyResult<Learnt<'py>> {
-    let nodes: Vec<Node> = nodes
-        .into_iter()
-        .map(|(depth, test, class, counts)| Node {
-            depth,
-            test: test.map(from_tuple),
-            class,
-            counts,
-        })
-        .collect();
-    let rules = match prune {
-        Some((name, grid)) => {
-            let pruning = pruning(&name)?;
-            grid.run(py, runtime, |grid| covering::leaf_rules(&nodes, Some((pruning, grid))))?
-        }
-        None => guarded(|| covering::leaf_rules(&nodes, None))?,
-    };
-    Ok(learnt(py, &rules))
+    let (pruning, nodes) = (pruning(prune)?, converted(nodes));
+    let prune =
+        |grid: &covering::Grid| covering::prune_rules(grid, pruning, rules::leaf_rules(&nodes));
+    Ok(Learnt::new(py, &grid.run(py, runtime, prune)?))
 }

@@ -1,7 +1,7 @@
 //! The search for variables, and the votes of a fitted model.
 
 use numpy::{IntoPyArray, PyReadwriteArray1};
-use plainfit_core::knn::{self, Index, Scored, Scorer, Variable, Votes};
+use plainfit_core::knn::{self, Index, Request, Scored, Scorer, Variable, Votes};
 use plainfit_core::{Result, column, engine::Engine};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -10,22 +10,22 @@ use crate::arguments::{Array, Input, Labels, from_bytes, to_bytes, view_slices};
 use crate::runtime::{Callback, Runtime, UNBOUNDED};
 
 #[derive(FromPyObject)]
-pub struct Training<'py> {
+pub struct Points<'py> {
     columns: Vec<Input<'py, f64>>,
     categorical: Vec<bool>,
     labels: Labels<'py>,
     worth: Vec<u64>,
 }
 
-struct TrainingView<'a> {
+struct PointsView<'a> {
     columns: Vec<(&'a [f64], bool)>,
     labels: column::Labels<'a>,
     worth: &'a [u64],
 }
 
-impl Training<'_> {
-    fn view(&self) -> PyResult<TrainingView<'_>> {
-        Ok(TrainingView {
+impl Points<'_> {
+    fn view(&self) -> PyResult<PointsView<'_>> {
+        Ok(PointsView {
             columns: view_slices(&self.columns)?
                 .into_iter()
                 .zip(self.categorical.iter().copied())
@@ -36,9 +36,19 @@ impl Training<'_> {
     }
 }
 
-impl<'a> TrainingView<'a> {
+impl<'a> PointsView<'a> {
     fn variables(&self, engine: &Engine) -> Result<Vec<Variable<'a>>> {
         engine.map(&self.columns, |&(values, categorical)| Ok(Variable::new(values, categorical)))
+    }
+
+    fn with_scorer<T>(
+        &self,
+        engine: &Engine,
+        ks: &[usize],
+        work: impl FnOnce(&Scorer) -> Result<T>,
+    ) -> Result<T> {
+        let variables = &self.variables(engine)?;
+        work(&Scorer { engine, variables, labels: self.labels, worth: self.worth, ks })
     }
 }
 
@@ -51,125 +61,91 @@ pub struct Plan {
     min_gain: u64,
 }
 
-/// Fills each column's gaps in place; returns its median, standard deviation and MAD.
+#[derive(IntoPyObject)]
+pub struct Spread {
+    median: f64,
+    deviation: f64,
+    median_deviation: f64,
+}
+
+/// Also fills each column's gaps with its median, in place.
 #[pyfunction]
 pub fn knn_spreads(
     py: Python,
     runtime: Runtime,
     mut columns: Vec<PyReadwriteArray1<f64>>,
-) -> PyResult<Vec<(f64, f64, f64)>> {
-    let columns = columns
-        .iter_mut()
-        .map(|column| column.as_slice_mut())
-        .collect::<std::result::Result<Vec<_>, _>>()?;
+) -> PyResult<Vec<Spread>> {
+    let columns = columns.iter_mut().map(|column| column.as_slice_mut());
+    let columns = columns.collect::<std::result::Result<Vec<_>, _>>()?;
     let cells = columns.iter().map(|column| 16 * column.len()).sum();
-    runtime.run(py, cells, |engine| engine.map(columns, |column| Ok(knn::spreads(column))))
+    let spread = |column| {
+        let (median, deviation, median_deviation) = knn::spreads(column);
+        Ok(Spread { median, deviation, median_deviation })
+    };
+    runtime.run(py, cells, |engine| engine.map(columns, spread))
 }
 
-/// The chosen columns, and each step's column and errors at each k.
-type OutcomeTuple = (Vec<usize>, Vec<(Option<usize>, Vec<u64>)>);
-/// Candidates, weights, grades and the most errors allowed.
-type Request = (Vec<(usize, Vec<usize>)>, Vec<f64>, Vec<u8>, u64);
+#[derive(IntoPyObject)]
+pub struct Outcome {
+    chosen: Vec<usize>,
+    /// For each step: the column that it moved, and the errors at each k.
+    moves: Vec<Option<usize>>,
+    errors: Vec<Vec<u64>>,
+}
 
-/// `remote` is a function that returns [`knn_score_step`] of each request, and how many it takes.
+/// `answer` returns [`knn_answer`] of each request, and takes as many at once as `shares`.
+#[derive(FromPyObject)]
+pub struct Remote {
+    answer: Py<PyAny>,
+    shares: usize,
+}
+
 #[pyfunction]
 pub fn knn_search(
     py: Python,
     runtime: Runtime,
-    training: Training,
+    points: Points,
     plan: Plan,
     weightings: Vec<Vec<f64>>,
-    remote: Option<(Py<PyAny>, usize)>,
-) -> PyResult<Vec<OutcomeTuple>> {
-    let (training, Plan { ks, backward, max_steps, forced, min_gain }) = (training.view()?, plan);
+    remote: Option<Remote>,
+) -> PyResult<Vec<Outcome>> {
+    let (points, Plan { ks, backward, max_steps, forced, min_gain }) = (points.view()?, plan);
+    let plan = knn::Plan { backward, max_steps, forced, min_gain };
     let search = |engine: &Engine, remote: Option<knn::Remote>| {
-        let scorer = Scorer {
-            engine,
-            variables: &training.variables(engine)?,
-            labels: training.labels,
-            worth: training.worth,
-            ks: &ks,
-        };
-        knn::search(
-            &scorer,
-            &knn::Plan { backward, max_steps, forced, min_gain },
-            &weightings,
-            remote,
-        )
+        points.with_scorer(engine, &ks, |scorer| knn::search(scorer, &plan, &weightings, remote))
     };
     let outcomes = match &remote {
         None => runtime.run(py, UNBOUNDED, |engine| search(engine, None))?,
-        Some((function, shares)) => Callback::drive(py, function, |engine, callback| {
-            search(
-                engine,
-                Some(&|candidates, weights, grades, max_errors| {
-                    callback.call(|function| {
-                        deal(function, *shares, (candidates, weights, grades, max_errors))
-                    })
-                }),
-            )
+        Some(Remote { answer, shares }) => Callback::drive(py, answer, |engine, callback| {
+            let send = |requests: &[Request]| callback.call(|answer| exchange(answer, requests));
+            search(engine, Some(&|request| knn::deal(request, *shares, send)))
         })?,
     };
-    Ok(outcomes
-        .into_iter()
-        .map(|outcome| {
-            (
-                outcome.chosen,
-                outcome.steps.into_iter().map(|step| (step.column, step.errors)).collect(),
-            )
-        })
-        .collect())
+    let convert = |knn::Outcome { chosen, steps }| {
+        let (moves, errors) = steps.into_iter().map(|step| (step.column, step.errors)).unzip();
+        Outcome { chosen, moves, errors }
+    };
+    Ok(outcomes.into_iter().map(convert).collect())
 }
 
-type RequestView<'a> = (&'a [(usize, Vec<usize>)], &'a [f64], &'a [u8], u64);
-
-/// Deals the candidates out in turn, so that each share starts with a likely winner.
-fn deal(
-    function: &Bound<PyAny>,
-    shares: usize,
-    (candidates, weights, grades, max_errors): RequestView,
-) -> PyResult<Vec<Scored>> {
-    let request = |share: usize| {
-        to_bytes(
-            function.py(),
-            &(
-                candidates.iter().skip(share).step_by(shares).collect::<Vec<_>>(),
-                weights,
-                grades,
-                max_errors,
-            ),
-        )
-    };
+fn exchange(answer: &Bound<PyAny>, requests: &[Request]) -> PyResult<Vec<Vec<Scored>>> {
+    let requests = requests.iter().map(|request| to_bytes(answer.py(), request));
     let replies: Vec<Bound<PyBytes>> =
-        function.call1(((0..shares).map(request).collect::<PyResult<Vec<_>>>()?,))?.extract()?;
-    let mut replies = replies
-        .iter()
-        .map(|reply| Ok(from_bytes::<Vec<Scored>>(reply.as_bytes())?.into_iter()))
-        .collect::<PyResult<Vec<_>>>()?;
-    Ok((0..candidates.len()).filter_map(|place| replies[place % shares].next()).collect())
+        answer.call1((requests.collect::<PyResult<Vec<_>>>()?,))?.extract()?;
+    replies.iter().map(|reply| from_bytes(reply.as_bytes())).collect()
 }
 
 #[pyfunction]
-pub fn knn_score_step<'py>(
+pub fn knn_answer<'py>(
     py: Python<'py>,
     runtime: Runtime,
-    training: Training,
+    points: Points,
     ks: Vec<usize>,
     request: &[u8],
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let (training, (candidates, weights, grades, max_errors)) =
-        (training.view()?, from_bytes::<Request>(request)?);
-    let scored = runtime.run(py, UNBOUNDED, |engine| {
-        Scorer {
-            engine,
-            variables: &training.variables(engine)?,
-            labels: training.labels,
-            worth: training.worth,
-            ks: &ks,
-        }
-        .score_step(&candidates, &weights, &grades, max_errors)
-    })?;
-    to_bytes(py, &scored)
+    let (points, request) = (points.view()?, from_bytes::<Request>(request)?);
+    let answer = |engine: &Engine| points.with_scorer(engine, &ks, |scorer| request.answer(scorer));
+    to_bytes(py, &runtime.run(py, UNBOUNDED, answer)?)
 }
 
 #[pyclass(frozen, module = "plainfit._core")]
@@ -178,30 +154,41 @@ pub struct KnnIndex {
     rows: usize,
 }
 
-/// Winners, votes by row and class, and for each row its voters and their distances.
-type VotesTuple<'py> = (Array<'py, u16>, Array<'py, u64>, Vec<Vec<u32>>, Vec<Vec<f64>>);
+#[derive(IntoPyObject)]
+pub struct Ballots<'py> {
+    winners: Array<'py, u16>,
+    /// By row, then class.
+    votes: Array<'py, u64>,
+    voters: Vec<Vec<u32>>,
+    distances: Vec<Vec<f64>>,
+}
 
-fn to_tuple(py: Python<'_>, votes: Votes) -> VotesTuple<'_> {
-    let (rows, distances) =
+fn to_python(py: Python<'_>, votes: Votes) -> Ballots<'_> {
+    let (voters, distances) =
         votes.voters.into_iter().map(|voters| voters.into_iter().unzip()).unzip();
-    (votes.winners.into_pyarray(py), votes.counts.into_pyarray(py), rows, distances)
+    Ballots {
+        winners: votes.winners.into_pyarray(py),
+        votes: votes.counts.into_pyarray(py),
+        voters,
+        distances,
+    }
 }
 
 #[pymethods]
 impl KnnIndex {
     #[new]
-    fn new(py: Python, runtime: Runtime, training: Training, weights: Vec<f64>) -> PyResult<Self> {
-        let training = training.view()?;
-        let rows = training.labels.rows();
+    fn new(py: Python, runtime: Runtime, points: Points, weights: Vec<f64>) -> PyResult<Self> {
+        let points = points.view()?;
+        let rows = points.labels.rows();
         Ok(Self {
             rows,
             index: runtime.run(py, 32 * rows, |engine| {
                 Index::new(
                     engine,
-                    &training.variables(engine)?,
+                    &points.variables(engine)?,
                     &weights,
-                    training.labels,
-                    training.worth.to_vec(),
+                    points.labels,
+                    points.worth.to_vec(),
                 )
             })?,
         })
@@ -214,10 +201,10 @@ impl KnnIndex {
         columns: Vec<Input<f64>>,
         k: usize,
         max_voters: usize,
-    ) -> PyResult<VotesTuple<'py>> {
+    ) -> PyResult<Ballots<'py>> {
         let columns = view_slices(&columns)?;
         let cells = columns.iter().map(|column| column.len() * (200 + self.rows / 64)).sum();
-        Ok(to_tuple(
+        Ok(to_python(
             py,
             runtime.run(py, cells, |engine| self.index.predict(engine, &columns, k, max_voters))?,
         ))
@@ -228,7 +215,7 @@ impl KnnIndex {
         py: Python<'py>,
         runtime: Runtime,
         k: usize,
-    ) -> PyResult<VotesTuple<'py>> {
-        Ok(to_tuple(py, runtime.run(py, UNBOUNDED, |engine| self.index.leave_one_out(engine, k))?))
+    ) -> PyResult<Ballots<'py>> {
+        Ok(to_python(py, runtime.run(py, UNBOUNDED, |engine| self.index.leave_one_out(engine, k))?))
     }
 }

@@ -2,14 +2,17 @@
 
 mod arguments;
 mod binning;
+mod conditions;
 mod counting;
 mod covering;
 mod knn;
 mod lasso;
 mod mining;
 mod numbers;
+mod oner;
 mod rules;
 mod runtime;
+mod search;
 mod text;
 
 #[pyo3::pymodule]
@@ -20,20 +23,23 @@ mod _core {
 
     #[pymodule_export]
     use crate::{
-        binning::{find_cuts, find_cuts_by_passes, merge_findings, run_probes},
-        counting::{
-            count_classes, fit_splits, merge_summaries, recode, skip_incomplete, summarise,
-        },
-        covering::{grow_tree, leaf_rules, learn_list, prism},
-        knn::{KnnIndex, knn_score_step, knn_search, knn_spreads},
-        lasso::{cross_validate, default_penalties, fit_path},
-        mining::{mine, mine_by_passes, mine_productive},
+        binning::{find_cuts, find_cuts_by_passes, max_values, merge_findings, run_probes},
+        conditions::{condition_sizes, single_precision_twin},
+        counting::{count_classes, merge_summaries, recode, skip_incomplete, summarise},
+        covering::{grow_tree, leaf_rules, prism, pruned_leaf_rules},
+        knn::{KnnIndex, knn_answer, knn_search, knn_spreads},
+        lasso::{cross_validate, fit_path},
+        mining::{mine, mine_by_passes},
         numbers::Numbers,
+        oner::{chi_squared, fit_splits, group_slots, heaviest},
         rules::{
-            best_class, class_probabilities, count_covered, describe_rules, fired_patterns,
-            first_fired, pack_conditions,
+            Patterns, best_class, class_probabilities, count_covered, count_patterns,
+            describe_rules, fired_patterns, first_fired, pack_conditions,
         },
-        runtime::{force_vector_level, vector_level, vector_levels},
+        runtime::{LimitError, force_vector_level, vector_level, vector_levels},
+        search::{
+            best_single_conditions, draw_rows, learn_list, learn_scores, learn_tree, shrunk_shares,
+        },
         text::{encode_arrow, encode_fixed_width},
     };
 }

@@ -5,7 +5,8 @@ use numpy::PyArray1;
 use plainfit_core::mining;
 use pyo3::prelude::*;
 
-use crate::arguments::{Input, Labels, RuleArrays, rule_arrays, view_bitsets};
+use crate::arguments::{Input, Labels, view_bitsets};
+use crate::conditions::RuleArrays;
 use crate::runtime::{Callback, Runtime, UNBOUNDED};
 
 #[derive(FromPyObject)]
@@ -32,29 +33,10 @@ pub fn mine<'py>(
     thresholds: Thresholds,
 ) -> PyResult<RuleArrays<'py>> {
     let (items, labels) = (view_bitsets(&items)?, labels.view()?);
-    Ok(rule_arrays(
+    Ok(RuleArrays::new(
         py,
         runtime.run(py, UNBOUNDED, |engine| {
             mining::mine(engine, items, &columns, labels, &thresholds.into())
-        })?,
-    ))
-}
-
-#[pyfunction]
-pub fn mine_productive<'py>(
-    py: Python<'py>,
-    runtime: Runtime,
-    items: Input<u64, Ix2>,
-    columns: Vec<u32>,
-    labels: Labels,
-    max_items: usize,
-    budget: usize,
-) -> PyResult<RuleArrays<'py>> {
-    let (items, labels) = (view_bitsets(&items)?, labels.view()?);
-    Ok(rule_arrays(
-        py,
-        runtime.run(py, UNBOUNDED, |engine| {
-            mining::mine_productive(engine, items, &columns, labels, (max_items, budget))
         })?,
     ))
 }
@@ -78,5 +60,5 @@ pub fn mine_by_passes(
             })
         })
     })?;
-    Ok(rule_arrays(py, rules))
+    Ok(RuleArrays::new(py, rules))
 }

@@ -172,6 +172,31 @@ impl column::Numbers for Numbers {
         buffer
     }
 
+    fn gather(&self, rows: &[u32], out: &mut [f64]) {
+        let is_plain = |chunk: &Chunk| {
+            self.is_double && chunk.arrow.as_ref().is_none_or(|array| array.nulls().is_none())
+        };
+        let mut done = 0;
+        for chunk in &self.chunks {
+            let end = done
+                + rows[done..].partition_point(|&row| (row as usize) < chunk.start + chunk.rows);
+            let places = out[done..end].iter_mut().zip(&rows[done..end]);
+            if is_plain(chunk) {
+                let data = std::ptr::with_exposed_provenance::<f64>(chunk.data);
+                for (slot, &row) in places {
+                    let offset = (row as usize).wrapping_sub(chunk.start);
+                    assert!(offset < chunk.rows, "rows must be in order");
+                    // SAFETY: the row lies in this chunk of doubles, and the read needs no alignment.
+                    *slot =
+                        unsafe { data.byte_offset(offset as isize * self.stride).read_unaligned() };
+                }
+            } else {
+                places.for_each(|(slot, &row)| *slot = self.read(row as usize, &mut [0.0])[0]);
+            }
+            done = end;
+        }
+    }
+
     fn is_interleaved(&self) -> bool {
         self.stride.unsigned_abs() > self.size
     }

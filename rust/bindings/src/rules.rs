@@ -1,11 +1,14 @@
 //! The evaluator of rules.
 
 use numpy::IntoPyArray;
-use plainfit_core::rules::{Ballot, Condition, Evaluator, Scores, best_classes, probabilities};
+use plainfit_core::rules::{self, Evaluator, Scorecard, Scores, best_classes, probabilities};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyBytes, PyString};
 
-use crate::arguments::{AnyColumn, Array, Bodies, Labels, fill_new, view_columns};
+use crate::arguments::{
+    AnyColumn, Array, Bodies, Labels, fill_new, from_bytes, to_bytes, view_columns,
+};
+use crate::conditions::{Condition, converted};
 use crate::runtime::{Runtime, guarded};
 
 /// Conditions with the columns that they test.
@@ -13,8 +16,7 @@ use crate::runtime::{Runtime, guarded};
 pub struct Checks<'py> {
     runtime: Runtime,
     columns: Vec<AnyColumn<'py>>,
-    /// The fields of each [`Condition`], in order.
-    conditions: Vec<(usize, f64, f64, Vec<u32>, bool)>,
+    conditions: Vec<Condition>,
     rows: usize,
 }
 
@@ -25,14 +27,7 @@ impl Checks<'_> {
         rules: usize,
         work: impl FnOnce(Evaluator) -> plainfit_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let condition = |(column, at_least, at_most, codes, missing)| Condition {
-            column,
-            at_least,
-            at_most,
-            codes,
-            missing,
-        };
-        let conditions: Vec<_> = self.conditions.into_iter().map(condition).collect();
+        let conditions: Vec<rules::Condition> = converted(self.conditions);
         let (columns, rows) = (view_columns(&self.columns)?, self.rows);
         self.runtime.run(py, rows * (columns.len() + (conditions.len() + rules) / 8), |engine| {
             work(Evaluator::new(engine, &columns, &conditions, rows))
@@ -43,7 +38,7 @@ impl Checks<'_> {
 /// What each rule adds to one class's score, and where the scores start.
 #[derive(FromPyObject)]
 pub struct Votes {
-    classes: Vec<usize>,
+    class_codes: Vec<usize>,
     weights: Vec<f64>,
     intercepts: Vec<f64>,
 }
@@ -58,12 +53,12 @@ impl Votes {
         finish: impl Fn(&mut [Scores], &mut [T]) + Send + Sync,
     ) -> PyResult<Array<'py, T>> {
         let bodies = bodies.view()?;
-        let votes = bodies.iter().zip(self.classes).zip(self.weights);
+        let votes = bodies.iter().zip(self.class_codes).zip(self.weights);
         let votes = votes.map(|((body, class), weight)| (body, class, weight));
-        let ballot = Ballot::new(votes, &self.intercepts);
+        let scorecard = Scorecard::new(votes, &self.intercepts);
         fill_new(py, checks.rows * width, |out| {
             checks.run(py, bodies.rules(), |evaluator| {
-                evaluator.combine_votes(&ballot, (out, width), finish)
+                evaluator.combine_votes(&scorecard, (out, width), finish)
             })
         })
     }
@@ -102,16 +97,23 @@ pub fn best_class<'py>(
     votes.combine(py, checks, bodies, 1, best_classes)
 }
 
+/// Each row's group, and the rules that fire on each group.
+#[derive(IntoPyObject)]
+pub struct Fired<'py> {
+    groups: Array<'py, isize>,
+    patterns: Vec<Vec<u32>>,
+}
+
 #[pyfunction]
 pub fn fired_patterns<'py>(
     py: Python<'py>,
     checks: Checks,
     bodies: Bodies,
-) -> PyResult<(Array<'py, isize>, Vec<Vec<u32>>)> {
+) -> PyResult<Fired<'py>> {
     let bodies = bodies.view()?;
     let (groups, patterns) =
         checks.run(py, bodies.rules(), |evaluator| evaluator.fired_patterns(bodies))?;
-    Ok((groups.into_pyarray(py), patterns))
+    Ok(Fired { groups: groups.into_pyarray(py), patterns })
 }
 
 #[pyfunction]
@@ -146,4 +148,57 @@ pub fn describe_rules<'py>(
         bodies.describe(&conditions, |text| texts.push(PyString::new(py, text)));
         Ok(texts)
     })
+}
+
+/// Rows counted by class and by the rules that fire on them.
+#[pyclass(frozen, module = "plainfit._core")]
+pub struct Patterns(rules::Patterns);
+
+#[derive(IntoPyObject)]
+pub struct PatternRows<'py> {
+    covers: Array<'py, u64>,
+    codes: Array<'py, u16>,
+    masses: Array<'py, u32>,
+}
+
+#[pymethods]
+impl Patterns {
+    #[new]
+    fn new(pickled: &[u8]) -> PyResult<Self> {
+        from_bytes(pickled).map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((to_bytes(py, &self.0)?,))
+    }
+
+    fn merge(&self, py: Python, other: &Self) -> Self {
+        let mut merged = self.0.clone();
+        py.detach(|| merged.merge(&other.0));
+        Self(merged)
+    }
+
+    /// `None` if the patterns were too many to count.
+    fn rows<'py>(&self, py: Python<'py>) -> Option<PatternRows<'py>> {
+        let rows = py.detach(|| (!self.0.is_over_capacity()).then(|| self.0.rows()))?;
+        Some(PatternRows {
+            covers: rows.covers.into_pyarray(py),
+            codes: rows.classes.into_pyarray(py),
+            masses: rows.masses.into_pyarray(py),
+        })
+    }
+}
+
+#[pyfunction]
+pub fn count_patterns(
+    py: Python,
+    checks: Checks,
+    bodies: Bodies,
+    labels: Labels,
+    capacity: usize,
+) -> PyResult<Patterns> {
+    let (bodies, labels) = (bodies.view()?, labels.view()?);
+    checks
+        .run(py, 8 * bodies.rules(), |evaluator| evaluator.count_patterns(bodies, labels, capacity))
+        .map(Patterns)
 }

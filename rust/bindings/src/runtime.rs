@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use plainfit_core::engine::Engine;
 use plainfit_core::{Error, Result, simd};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -25,10 +25,19 @@ pub struct Runtime {
     progress: Option<Py<PyAny>>,
 }
 
+pyo3::create_exception!(
+    plainfit,
+    LimitError,
+    PyValueError,
+    "A job would pass one of the stated limits."
+);
+
 pub fn to_python(error: Error) -> PyErr {
     match error {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Invalid(message) => PyValueError::new_err(message),
+        Error::OverBudget(message) => LimitError::new_err(message),
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
     }
 }
 

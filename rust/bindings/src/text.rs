@@ -98,7 +98,17 @@ fn to_array(py: Python<'_>, codes: OwnedCodes) -> Bound<'_, PyAny> {
     }
 }
 
-type Coded<'py, T> = PyResult<Option<(Bound<'py, PyAny>, Vec<T>)>>;
+#[derive(IntoPyObject)]
+pub struct EncodedText<'py> {
+    codes: Bound<'py, PyAny>,
+    levels: Vec<Bound<'py, PyString>>,
+}
+
+#[derive(IntoPyObject)]
+pub struct EncodedValues<'py> {
+    codes: Bound<'py, PyAny>,
+    first_rows: Vec<usize>,
+}
 
 /// The codes and levels of a one-column table of strings; `None` past `max_levels`.
 #[pyfunction]
@@ -107,7 +117,7 @@ pub fn encode_arrow<'py>(
     runtime: Runtime,
     table: &Bound<PyAny>,
     max_levels: usize,
-) -> Coded<'py, Bound<'py, PyString>> {
+) -> PyResult<Option<EncodedText<'py>>> {
     let (data_type, chunks) = read_arrow(table)?;
     if !matches!(data_type, DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View) {
         return Err(PyTypeError::new_err(format!("expected strings, got {data_type}")));
@@ -123,7 +133,7 @@ pub fn encode_arrow<'py>(
         .iter()
         .map(|&row| PyString::from_bytes(py, text.bytes(row)))
         .collect::<PyResult<_>>()?;
-    Ok(Some((to_array(py, encoded.codes), levels)))
+    Ok(Some(EncodedText { codes: to_array(py, encoded.codes), levels }))
 }
 
 /// The codes of values of `width` bytes each, and the first row of each level.
@@ -134,9 +144,12 @@ pub fn encode_fixed_width<'py>(
     data: Input<u8>,
     width: usize,
     max_levels: usize,
-) -> Coded<'py, usize> {
+) -> PyResult<Option<EncodedValues<'py>>> {
     let keys = FixedWidth { data: data.as_slice()?, width: width.max(1) };
     let encoded =
         runtime.run(py, keys.rows(), |engine| encode::encode(engine, &keys, max_levels))?;
-    Ok(encoded.map(|encoded| (to_array(py, encoded.codes), encoded.first_rows)))
+    Ok(encoded.map(|encoded| EncodedValues {
+        codes: to_array(py, encoded.codes),
+        first_rows: encoded.first_rows,
+    }))
 }

@@ -1,6 +1,6 @@
 //! Sets of rows, 64 to a word.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
 use crate::simd::extract_bits;
 
@@ -20,6 +20,55 @@ pub(crate) fn count_common_inline(left: &[u64], right: &[u64]) -> usize {
 
 pub fn count_common(left: &[u64], right: &[u64]) -> usize {
     vectorised!(_ => count_common_inline(left, right))
+}
+
+/// The wrapping sum of `values` over the rows in both sets. Rows past the values count for nothing.
+pub fn sum_common(left: &[u64], right: &[u64], values: &[u32]) -> u32 {
+    vectorised!(simd => sum_common_inline(simd, left, right, values))
+}
+
+#[inline(always)]
+fn sum_common_inline<S: Simd>(simd: S, left: &[u64], right: &[u64], values: &[u32]) -> u32 {
+    let (whole, rest) = values.as_chunks::<64>();
+    let mut sums = [S::u32s::splat(simd, 0); 4];
+    for ((left, right), values) in left.iter().zip(right).zip(whole) {
+        let word = left & right;
+        for (place, values) in values.chunks_exact(S::u32s::LEN).enumerate() {
+            let chosen = S::mask32s::from_bitmask(simd, word >> (place * S::u32s::LEN));
+            let sum = &mut sums[place % 4];
+            *sum = chosen.select(*sum + S::u32s::from_slice(simd, values), *sum);
+        }
+    }
+    let mut total = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum();
+    if let (Some(left), Some(right)) = (left.get(whole.len()), right.get(whole.len())) {
+        for (row, &value) in rest.iter().enumerate() {
+            total = total.wrapping_add(value * ((left & right) >> row & 1) as u32);
+        }
+    }
+    total
+}
+
+/// Swaps the rows and columns of a square of bits (Warren, "Hacker's Delight", 7-3).
+pub fn transpose(square: &mut [u64; 64]) {
+    #[inline(always)]
+    fn swap_corners<const SIZE: usize>(square: &mut [u64; 64]) {
+        let low_halves = u64::MAX / ((1 << SIZE) + 1);
+        for rows in square.chunks_exact_mut(2 * SIZE) {
+            let (upper, lower) = rows.split_at_mut(SIZE);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let differing = (*upper >> SIZE ^ *lower) & low_halves;
+                (*upper, *lower) = (*upper ^ differing << SIZE, *lower ^ differing);
+            }
+        }
+    }
+    vectorised!(_ => {
+        swap_corners::<32>(square);
+        swap_corners::<16>(square);
+        swap_corners::<8>(square);
+        swap_corners::<4>(square);
+        swap_corners::<2>(square);
+        swap_corners::<1>(square);
+    })
 }
 
 #[inline(always)]

@@ -1,27 +1,24 @@
-//! Borrowed columns: numbers read a block at a time, level codes, and class labels.
+//! Borrowed columns: numbers read a tile at a time, level codes, and class labels.
 
 use std::ops::Range;
 
-/// Rows handled at once. A block of 64-bit values stays in the first-level cache.
-pub const BLOCK: usize = 2048;
-pub const BLOCK_WORDS: usize = BLOCK / 64;
-/// Some rows of a block.
-pub type Mask = [u64; BLOCK_WORDS];
+/// Rows handled at once. A tile of 64-bit values stays in the first-level cache.
+pub const TILE: usize = 2048;
+pub const TILE_WORDS: usize = TILE / 64;
+/// Some rows of a tile.
+pub type Mask = [u64; TILE_WORDS];
 
 /// A numeric column in any storage. Missing values read as NaN.
 pub trait Numbers: Sync {
     /// `buffer.len()` values from row `start`: in place if possible, else through `buffer`.
     fn read<'a>(&'a self, start: usize, buffer: &'a mut [f64]) -> &'a [f64];
 
+    /// The values of some rows, which are in order.
+    fn gather(&self, rows: &[u32], out: &mut [f64]);
+
     /// Whether other columns lie between this one's values, so that they are best read together.
     fn is_interleaved(&self) -> bool {
         false
-    }
-}
-
-impl Numbers for Vec<f64> {
-    fn read<'a>(&'a self, start: usize, buffer: &'a mut [f64]) -> &'a [f64] {
-        &self[start..start + buffer.len()]
     }
 }
 
@@ -30,6 +27,17 @@ pub enum Codes<'a> {
     Narrow(&'a [u8]),
     Medium(&'a [u16]),
     Wide(&'a [u32]),
+}
+
+impl Codes<'_> {
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> u32 {
+        match self {
+            Self::Narrow(codes) => codes[row] as u32,
+            Self::Medium(codes) => codes[row] as u32,
+            Self::Wide(codes) => codes[row],
+        }
+    }
 }
 
 /// A categorical column. Any code of `count` or more is missing.
@@ -74,15 +82,37 @@ pub enum Column<'a> {
 pub struct Labels<'a> {
     pub codes: &'a [u16],
     pub classes: usize,
+    /// Whole numbers that add up to less than 2^32, so that sums are exact in any order. Without
+    /// them each row weighs one, and bit counts do the work. A *mass* is a sum of these.
+    pub weights: Option<&'a [u32]>,
 }
 
-impl Labels<'_> {
+impl<'a> Labels<'a> {
+    pub fn new(codes: &'a [u16], classes: usize) -> Self {
+        Self { codes, classes, weights: None }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, row: usize) -> u32 {
+        self.weights.map_or(1, |weights| weights[row])
+    }
+
+    /// The mass of the rows in both sets.
+    #[inline(always)]
+    pub fn common_mass(&self, left: &[u64], right: &[u64]) -> u32 {
+        match self.weights {
+            None => crate::bits::count_common_inline(left, right) as u32,
+            Some(weights) => crate::bits::sum_common(left, right, weights),
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.codes.len()
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Self {
-        Self { codes: &self.codes[rows], classes: self.classes }
+        let weights = self.weights.map(|weights| &weights[rows.clone()]);
+        Self { codes: &self.codes[rows], classes: self.classes, weights }
     }
 
     /// One bitset of rows for each class.
@@ -106,4 +136,11 @@ impl Labels<'_> {
 pub fn first_max<T: PartialOrd>(values: impl IntoIterator<Item = T>) -> usize {
     let larger = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
     values.into_iter().enumerate().reduce(larger).map_or(0, |(index, _)| index)
+}
+
+/// An integer that sorts as the number does, in which zero has one sign.
+#[inline(always)]
+pub fn sort_key(value: f64) -> i64 {
+    let bits = (value + 0.0).to_bits() as i64;
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
 }

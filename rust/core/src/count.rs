@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::column::{BLOCK, BLOCK_WORDS, Codes, Column, Labels, Levels, Numbers};
-use crate::engine::{Engine, spans, split_each};
+use crate::column::{Codes, Column, Labels, Levels, Numbers, TILE, TILE_WORDS};
+use crate::engine::{Engine, ensure_memory, spans, split_each};
 use crate::locate::Locator;
 use crate::{Result, bits, masks};
 
@@ -35,25 +35,30 @@ impl<'a> Slotted<'a> {
         }
     }
 
-    /// Whether a bit count for each slot and class is cheaper than an increment for each row.
-    fn suits_masks(&self, classes: usize) -> bool {
-        let compare = match self {
+    /// Whether a sum over a bitset for each slot and class is cheaper than an increment for each
+    /// row. Costs are for one tile, in units of a bit count over it.
+    fn suits_masks(&self, labels: Labels) -> bool {
+        const INCREMENTS: usize = 240;
+        const WEIGHTED_SUM: usize = 14;
+        // A vector holds eight doubles, or 64 one-byte codes.
+        let comparison = match self {
             Self::Bins(..) => 24,
             Self::Levels(Levels { codes: Codes::Narrow(_), .. }) => 3,
             Self::Levels(_) => 12,
         };
-        (self.slots() - 1) * (compare + classes) <= 240
+        let sum = if labels.weights.is_some() { WEIGHTED_SUM } else { 1 };
+        (self.slots() - 1) * (comparison + sum * labels.classes) <= INCREMENTS
     }
 
     /// Adds to `table` the rows of each class in or below each slot, then takes differences.
     fn count_by_masks(
         &self,
         rows: Range<usize>,
-        classes: &[Vec<u64>],
+        (labels, classes): (Labels, &[Vec<u64>]),
         buffer: &mut [f64],
-        table: &mut [u64],
+        table: &mut [u32],
     ) {
-        let mut masks = vec![[0; BLOCK_WORDS]; self.slots() - 1];
+        let mut masks = vec![[0; TILE_WORDS]; self.slots() - 1];
         match self {
             Self::Bins(numbers, locator) => {
                 masks::numbers_at_most(
@@ -68,10 +73,10 @@ impl<'a> Slotted<'a> {
                 }
             }
         }
-        let width = classes.len() + 1;
+        let width = classes.len();
         vectorised!(_ => for (slot, mask) in masks.iter().enumerate() {
             for (class, members) in classes.iter().enumerate() {
-                let at_or_below = bits::count_common_inline(mask, members) as u64;
+                let at_or_below = labels.common_mass(mask, members);
                 let (here, next) = (slot * width + class, (slot + 1) * width + class);
                 table[here] = table[here].wrapping_add(at_or_below);
                 table[next] = table[next].wrapping_sub(at_or_below);
@@ -79,50 +84,62 @@ impl<'a> Slotted<'a> {
         });
         let missing = &mut table[(self.slots() - 1) * width..];
         for (cell, members) in missing.iter_mut().zip(classes) {
-            *cell = cell.wrapping_add(bits::count(members) as u64);
+            *cell = cell.wrapping_add(vectorised!(_ => labels.common_mass(members, members)));
         }
     }
 
-    fn count_by_rows(&self, start: usize, labels: Labels, buffer: &mut [f64], table: &mut [u64]) {
-        let slots = &mut [0; BLOCK][..labels.rows()];
+    fn count_by_rows(&self, start: usize, labels: Labels, buffer: &mut [f64], table: &mut [u32]) {
+        let slots = &mut [0; TILE][..labels.rows()];
         self.read(start, buffer, slots);
-        for (&slot, &class) in slots.iter().zip(labels.codes) {
-            table[slot as usize * (labels.classes + 1) + class as usize] += 1;
+        // The spare last cell takes the rows that have no part, which saves a branch.
+        let (classes, spare) = (labels.classes as u32, table.len() as u32 - 1);
+        vectorised!(_ => for (slot, &class) in slots.iter_mut().zip(labels.codes) {
+            *slot = if (class as u32) < classes { *slot * classes + class as u32 } else { spare };
+        });
+        let mut add = |cell: u32, weight: u32| {
+            table[cell as usize] = table[cell as usize].wrapping_add(weight)
+        };
+        match labels.weights {
+            None => slots.iter().for_each(|&cell| add(cell, 1)),
+            Some(weights) => {
+                slots.iter().zip(weights).for_each(|(&cell, &weight)| add(cell, weight))
+            }
         }
     }
 }
 
-/// For each column, its rows by slot (major) and class (minor). Tables of blocks add up.
+/// For each column, its mass by slot (major) and class (minor). Tables of blocks add up.
 pub fn count_classes(
     engine: &Engine,
     columns: &[Slotted],
     labels: Labels,
-) -> Result<Vec<Vec<u64>>> {
-    // One more cell in each row takes the skipped rows, which saves a branch.
-    let width = labels.classes + 1;
-    let tables = engine.fold_columns(
+) -> Result<Vec<Vec<u32>>> {
+    let cells = |column: &Slotted| column.slots() * labels.classes;
+    ensure_memory("counting", 4 * engine.threads() * columns.iter().map(cells).sum::<usize>())?;
+    let mut tables = engine.fold_columns(
         (labels.rows(), columns.len()),
         columns.iter().any(|column| matches!(column, Slotted::Bins(x, _) if x.is_interleaved())),
-        |column| vec![0; columns[column].slots() * width],
-        |tables, run, blocks, buffer| {
-            let mut classes = vec![None; blocks.len()];
+        |column| vec![0u32; cells(&columns[column]) + 1],
+        |tables, run, tiles, buffer| {
+            let mut classes = vec![None; tiles.len()];
             for (table, column) in tables.iter_mut().zip(&columns[run]) {
-                for (rows, classes) in blocks.iter().zip(&mut classes) {
+                for (rows, classes) in tiles.iter().zip(&mut classes) {
                     let (labels, buffer) = (labels.slice(rows.clone()), &mut buffer[..rows.len()]);
-                    if column.suits_masks(labels.classes) {
+                    if column.suits_masks(labels) {
                         let classes = classes.get_or_insert_with(|| labels.bitsets());
-                        column.count_by_masks(rows.clone(), classes, buffer, table);
+                        column.count_by_masks(rows.clone(), (labels, classes), buffer, table);
                     } else {
                         column.count_by_rows(rows.start, labels, buffer, table);
                     }
                 }
             }
         },
-        |table, other| table.iter_mut().zip(other).for_each(|(cell, more)| *cell += more),
+        |table, other| {
+            table.iter_mut().zip(other).for_each(|(cell, more)| *cell = cell.wrapping_add(more))
+        },
     )?;
-    let trim =
-        |table: Vec<u64>| table.chunks(width).flat_map(|row| &row[..width - 1]).copied().collect();
-    Ok(tables.into_iter().map(trim).collect())
+    tables.iter_mut().for_each(|table| table.truncate(table.len() - 1));
+    Ok(tables)
 }
 
 /// Writes `lookups[column][slot]` for every row of every column into `outputs`.
@@ -136,16 +153,16 @@ pub fn recode<T: Copy + Send + Sync>(
     let step = engine.segment_rows(rows);
     let segments = split_each(outputs.iter_mut().map(|out| &mut **out), step);
     engine.map(segments.into_iter().enumerate(), |(index, mut pieces)| {
-        let (mut buffer, mut slots) = (vec![0.0; BLOCK], [0; BLOCK]);
-        for block in spans(0..pieces[0].len(), BLOCK) {
+        let (mut buffer, mut slots) = (vec![0.0; TILE], [0; TILE]);
+        for tile in spans(0..pieces[0].len(), TILE) {
             engine.check()?;
             for ((column, lookup), piece) in columns.iter().zip(lookups).zip(&mut pieces) {
-                let (start, out) = (index * step + block.start, &mut piece[block.clone()]);
+                let (start, out) = (index * step + tile.start, &mut piece[tile.clone()]);
                 if let Slotted::Levels(levels) = column {
                     levels.zip(start, out, |cell, code| *cell = lookup[code]);
                     continue;
                 }
-                column.read(start, &mut buffer[..block.len()], &mut slots[..block.len()]);
+                column.read(start, &mut buffer[..tile.len()], &mut slots[..tile.len()]);
                 out.iter_mut().zip(&slots).for_each(|(cell, &slot)| *cell = lookup[slot as usize]);
             }
         }
@@ -164,9 +181,9 @@ pub fn skip_incomplete(
     engine.fill_rows(
         labels,
         1,
-        || vec![0.0; BLOCK],
+        || vec![0.0; TILE],
         |buffer, rows, labels| {
-            let (mut any, mut mask) = ([0; BLOCK_WORDS], [0; BLOCK_WORDS]);
+            let (mut any, mut mask) = ([0; TILE_WORDS], [0; TILE_WORDS]);
             for column in columns {
                 match column {
                     Column::Numbers(numbers) => masks::numbers_missing(
@@ -193,7 +210,7 @@ pub fn copy_numbers(engine: &Engine, column: &dyn Numbers, out: &mut [f64]) -> R
     engine.fill_rows(
         out,
         1,
-        || vec![0.0; BLOCK],
+        || vec![0.0; TILE],
         |buffer, rows, out| {
             out.copy_from_slice(column.read(rows.start, &mut buffer[..rows.len()]));
         },

@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::Result;
-use crate::column::BLOCK;
+use crate::column::TILE;
 use crate::engine::{Engine, spans};
 
 pub const MISSING: u32 = u32::MAX;
@@ -188,15 +188,15 @@ fn encode_as<T: Copy + Default + Send + Into<u32>>(
     narrow: impl Fn(u32) -> T + Sync,
 ) -> Result<Option<(Vec<T>, Vec<usize>)>> {
     let mut codes = vec![T::default(); keys.rows()];
-    let step = keys.rows().div_ceil(engine.threads()).max(8 * BLOCK);
+    let step = keys.rows().div_ceil(engine.threads()).max(8 * TILE);
     let shares = engine.map(codes.chunks_mut(step).enumerate(), |(index, codes)| {
-        let (mut dictionary, mut wide) = (Dictionary::new(codes.len()), [0; BLOCK]);
+        let (mut dictionary, mut wide) = (Dictionary::new(codes.len()), [0; TILE]);
         if index > 0 {
             // Every share starts from the same rows, so that most need no renumbering.
-            keys.encode(0..BLOCK, &mut dictionary, &mut wide);
+            keys.encode(0..TILE, &mut dictionary, &mut wide);
         }
         let rows = index * step..index * step + codes.len();
-        for (rows, out) in spans(rows, BLOCK).zip(codes.chunks_mut(BLOCK)) {
+        for (rows, out) in spans(rows, TILE).zip(codes.chunks_mut(TILE)) {
             engine.check()?;
             keys.encode(rows, &mut dictionary, &mut wide[..out.len()]);
             if dictionary.first_rows.len() > max_levels {
@@ -220,7 +220,7 @@ fn encode_as<T: Copy + Default + Send + Into<u32>>(
     let pieces =
         pieces.filter(|(_, numbering)| !numbering.iter().copied().eq(0..numbering.len() as u32));
     let pieces = pieces.flat_map(|(codes, numbering)| {
-        codes.chunks_mut(128 * BLOCK).map(move |piece| (piece, numbering))
+        codes.chunks_mut(128 * TILE).map(move |piece| (piece, numbering))
     });
     engine.map(pieces, |(piece, numbering)| {
         for code in piece {

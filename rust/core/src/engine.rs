@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::column::BLOCK;
+use crate::column::TILE;
 use crate::{Error, Result};
 
 /// One running job. With more than one thread it must run inside a rayon pool of that size.
@@ -94,15 +94,15 @@ impl Engine {
         })
     }
 
-    /// Rows in each task, in whole blocks, when `rows` are shared among the threads.
+    /// Rows in each task, in whole tiles, when `rows` are shared among the threads.
     pub fn segment_rows(&self, rows: usize) -> usize {
-        rows.div_ceil(4 * self.threads()).clamp(8 * BLOCK, 128 * BLOCK).next_multiple_of(BLOCK)
+        rows.div_ceil(4 * self.threads()).clamp(8 * TILE, 128 * TILE).next_multiple_of(TILE)
     }
 
-    /// Accumulates one value for each column over all rows. `add` sees some blocks of rows and a
-    /// run of columns: one block if they are `interleaved`, so that it stays in cache, and else
+    /// Accumulates one value for each column over all rows. `add` sees some tiles of rows and a
+    /// run of columns: one tile if they are `interleaved`, so that it stays in cache, and else
     /// many, as long reads are faster. `merge` must be exact and commutative, since any thread may
-    /// get any block.
+    /// get any tile.
     pub fn fold_columns<A: Send>(
         &self,
         (rows, columns): (usize, usize),
@@ -114,14 +114,13 @@ impl Engine {
         const COLUMN_RUN: usize = 32;
         let segments: Vec<_> = spans(0..rows.max(1), self.segment_rows(rows)).collect();
         let runs = self.map(spans(0..columns, COLUMN_RUN), |run| {
-            let fresh =
-                || (run.clone().map(&start).collect::<Vec<_>>(), vec![0.0; rows.min(BLOCK)]);
+            let fresh = || (run.clone().map(&start).collect::<Vec<_>>(), vec![0.0; rows.min(TILE)]);
             let parts = self.in_order(segments.len(), fresh, |(totals, buffer), index| {
                 let segment = &segments[index];
-                let blocks: Vec<_> = spans(segment.start..segment.end.min(rows), BLOCK).collect();
-                for blocks in blocks.chunks(if interleaved { 1 } else { 64 }) {
+                let tiles: Vec<_> = spans(segment.start..segment.end.min(rows), TILE).collect();
+                for tiles in tiles.chunks(if interleaved { 1 } else { 64 }) {
                     self.check()?;
-                    add(totals, run.clone(), blocks, buffer);
+                    add(totals, run.clone(), tiles, buffer);
                 }
                 Ok(true)
             })?;
@@ -134,7 +133,7 @@ impl Engine {
         Ok(runs.into_iter().flatten().collect())
     }
 
-    /// Fills `out`, which holds `width` values for each row, one block of rows at a time.
+    /// Fills `out`, which holds `width` values for each row, one tile of rows at a time.
     pub fn fill_rows<T: Send, S>(
         &self,
         out: &mut [T],
@@ -145,9 +144,9 @@ impl Engine {
         let step = self.segment_rows(out.len() / width);
         self.map(out.chunks_mut(step * width).enumerate(), |(index, segment)| {
             let mut state = state();
-            for (block, out) in segment.chunks_mut(BLOCK * width).enumerate() {
+            for (tile, out) in segment.chunks_mut(TILE * width).enumerate() {
                 self.check()?;
-                let first = index * step + block * BLOCK;
+                let first = index * step + tile * TILE;
                 fill(&mut state, first..first + out.len() / width, out);
             }
             Ok(())
@@ -172,4 +171,16 @@ pub fn split_each<'a, T>(
         groups.iter_mut().zip(slice.chunks_mut(step)).for_each(|(group, piece)| group.push(piece));
     }
     groups
+}
+
+/// Fails, before the work starts, if so much memory cannot be had. A failed allocation would
+/// otherwise end the process.
+pub fn ensure_memory(task: &'static str, bytes: usize) -> Result<()> {
+    const NOT_WORTH_ASKING: usize = 1 << 24;
+    let mut probe = Vec::<u8>::new();
+    if bytes > NOT_WORTH_ASKING {
+        probe.try_reserve_exact(bytes).map_err(|_| Error::OutOfMemory { task, bytes })?;
+    }
+    drop(std::hint::black_box(probe));
+    Ok(())
 }

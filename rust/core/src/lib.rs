@@ -9,6 +9,7 @@ pub mod simd;
 
 pub mod binning;
 pub mod bits;
+mod cholesky;
 pub mod column;
 pub mod count;
 pub mod covering;
@@ -21,7 +22,10 @@ pub mod locate;
 mod masks;
 pub mod mining;
 pub mod oner;
+mod random;
 pub mod rules;
+pub mod sampling;
+pub mod search;
 mod statistics;
 pub mod summary;
 
@@ -32,6 +36,11 @@ pub enum Error {
     /// The input or an argument cannot be used; the text says what to change.
     #[error("{0}")]
     Invalid(String),
+    /// The job would pass a stated limit; the text says what to change.
+    #[error("{0}")]
+    OverBudget(String),
+    #[error("{task} needs {} MB more memory than can be had", bytes >> 20)]
+    OutOfMemory { task: &'static str, bytes: usize },
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

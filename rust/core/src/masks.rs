@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{f64x8, prelude::*};
 
-use crate::column::{Codes, Mask};
+use crate::column::{Codes, Levels, Mask, TILE, TILE_WORDS};
+use crate::engine::spans;
 use crate::simd::prefetch_beyond;
 
 #[inline(always)]
@@ -175,4 +176,22 @@ fn codes_between_with<S: Simd>(
 /// Rows with `low <= code <= high`.
 pub fn codes_between(codes: Codes, rows: Range<usize>, low: usize, high: usize, out: &mut [u64]) {
     vectorised!(simd => codes_between_with(simd, codes, rows, (low, high), out))
+}
+
+/// Rows whose code is marked in `lookup`. Its last entry stands for every larger code too.
+pub fn codes_among(codes: Codes, rows: Range<usize>, lookup: &[bool], out: &mut [u64]) {
+    let levels = Levels { codes, count: lookup.len() - 1 };
+    let mut marks = [0; TILE];
+    for (rows, out) in spans(rows, TILE).zip(out.chunks_mut(TILE_WORDS)) {
+        levels.zip(rows.start, &mut marks[..rows.len()], |mark, code| *mark = lookup[code] as u8);
+        codes_between(Codes::Narrow(&marks), 0..rows.len(), 1, 1, out);
+    }
+}
+
+/// The word whose bits are 64 marks, each zero or one.
+#[inline(always)]
+pub fn of_marks(marks: &[u8; 64]) -> u64 {
+    let byte =
+        |marks: &[u8; 8]| u64::from_le_bytes(*marks).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    marks.as_chunks::<8>().0.iter().rev().fold(0, |word, marks| word << 8 | byte(marks))
 }

@@ -4,6 +4,7 @@
 //! Each level predicts its heaviest class, the first on ties. A feature is scored from its table
 //! of levels by classes alone.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::column::first_max;
@@ -19,22 +20,22 @@ pub enum Criterion {
 
 pub struct Options<'a> {
     pub criterion: Criterion,
-    /// The weight of one row of each class.
+    /// The rows that one unit of mass stands for; and the same times each class's weight.
+    pub unit: f64,
     pub weights: &'a [f64],
     /// A tied level takes a class that no other level predicts, if it can.
     pub prefer_unused: bool,
 }
 
-/// One rule: neighbouring slots, their rows of each class, and the class predicted.
+/// One rule: neighbouring slots, and the class predicted.
 pub struct Branch {
     pub slots: Range<usize>,
-    pub counts: Vec<u64>,
     pub class: usize,
 }
 
 pub struct Split {
     pub branches: Vec<Branch>,
-    pub correct: u64,
+    pub correct: u32,
     /// Higher is better.
     pub score: f64,
     pub test: ChiSquared,
@@ -48,117 +49,136 @@ pub struct ChiSquared {
 }
 
 pub(crate) fn weighted<'a>(
-    counts: &'a [u64],
+    counts: &'a [u32],
     weights: &'a [f64],
 ) -> impl Iterator<Item = f64> + Clone + 'a {
     counts.iter().zip(weights).map(|(&count, weight)| count as f64 * weight)
 }
 
 /// The classes that share the greatest weight, allowing for rounding in the weights.
-fn heaviest(masses: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item = usize> {
+pub fn heaviest(masses: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item = usize> {
     let least = masses.clone().fold(0.0, f64::max) * (1.0 - 1e-13);
     masses.enumerate().filter(move |&(_, mass)| mass >= least).map(|(class, _)| class)
 }
 
-pub(crate) fn majority(counts: &[u64], weights: &[f64]) -> usize {
+pub(crate) fn majority(counts: &[u32], weights: &[f64]) -> usize {
     heaviest(weighted(counts, weights)).next().unwrap_or(0)
 }
 
-fn class_totals(branches: &[Branch], classes: usize) -> Vec<u64> {
-    (0..classes).map(|class| branches.iter().map(|branch| branch.counts[class]).sum()).collect()
+fn class_totals(levels: &[&[u32]], classes: usize) -> Vec<u32> {
+    let mut totals = vec![0; classes];
+    for counts in levels {
+        totals.iter_mut().zip(*counts).for_each(|(total, count)| *total += count);
+    }
+    totals
 }
 
 impl Split {
     /// Fits a table of slots by classes. Neighbours of one class merge among the first
     /// `mergeable` slots, and empty slots get no rule.
-    pub fn new(table: &[u64], mergeable: usize, options: &Options) -> Self {
+    pub fn new(table: &[u32], mergeable: usize, options: &Options) -> Self {
+        let classes = options.weights.len();
         let filled = table
-            .chunks(options.weights.len())
-            .enumerate()
-            .filter(|(_, counts)| counts.iter().any(|&count| count > 0));
-        let branch = |(slot, counts): (usize, &[u64])| Branch {
-            slots: slot..slot + 1,
-            counts: counts.to_vec(),
-            class: majority(counts, options.weights),
+            .chunks(classes)
+            .zip(0..)
+            .filter(|(counts, _)| counts.iter().any(|&count| count > 0));
+        // Counts are borrowed unless they are merged, as a table may be very large.
+        let branch = |(counts, slot)| {
+            (
+                Branch { slots: slot..slot + 1, class: majority(counts, options.weights) },
+                Cow::Borrowed(counts),
+            )
         };
-        let mut branches: Vec<Branch> = filled.map(branch).collect();
+        let mut branches: Vec<(Branch, Cow<[u32]>)> = filled.map(branch).collect();
         if options.prefer_unused {
             give_ties_to_unused_classes(&mut branches, options.weights);
         }
-        branches.dedup_by(|next, last| {
+        branches.dedup_by(|(next, more), (last, counts)| {
             let merges = next.class == last.class
                 && next.slots.start == last.slots.end
                 && next.slots.end <= mergeable;
             if merges {
                 last.slots.end = next.slots.end;
-                last.counts.iter_mut().zip(&next.counts).for_each(|(count, more)| *count += more);
+                counts
+                    .to_mut()
+                    .iter_mut()
+                    .zip(more.iter())
+                    .for_each(|(count, more)| *count += more);
             }
             merges
         });
-        let test = ChiSquared::new(&branches, &vec![1.0; options.weights.len()]);
-        let correct = branches.iter().map(|branch| branch.counts[branch.class]).sum();
-        Self { score: score(&branches, options), correct, test, branches }
+        let (branches, counts): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+        let counts: Vec<&[u32]> = counts.iter().map(|counts| &**counts).collect();
+        let test = ChiSquared::new(&counts, &vec![options.unit; classes]);
+        let correct =
+            branches.iter().zip(&counts).map(|(branch, counts)| counts[branch.class]).sum();
+        Self { score: score(&branches, &counts, options), correct, test, branches }
     }
 }
 
-fn give_ties_to_unused_classes(branches: &mut [Branch], weights: &[f64]) {
-    let tied = |branch: &Branch| heaviest(weighted(&branch.counts, weights)).collect::<Vec<_>>();
+fn give_ties_to_unused_classes(branches: &mut [(Branch, Cow<[u32]>)], weights: &[f64]) {
+    let tied = |counts: &[u32]| heaviest(weighted(counts, weights)).collect::<Vec<_>>();
     let mut used = vec![false; weights.len()];
-    for branch in branches.iter().filter(|branch| tied(branch).len() == 1) {
+    for (branch, _) in branches.iter().filter(|(_, counts)| tied(counts).len() == 1) {
         used[branch.class] = true;
     }
-    for branch in branches {
-        branch.class = tied(branch).into_iter().find(|&class| !used[class]).unwrap_or(branch.class);
+    for (branch, counts) in branches {
+        branch.class = tied(counts).into_iter().find(|&class| !used[class]).unwrap_or(branch.class);
         used[branch.class] = true;
     }
 }
 
-fn score(branches: &[Branch], options: &Options) -> f64 {
+fn score(branches: &[Branch], counts: &[&[u32]], options: &Options) -> f64 {
     let (weights, classes) = (options.weights, options.weights.len());
-    let totals = class_totals(branches, classes);
-    // Rows are added up by class first, so that equal tables get exactly equal scores.
-    let mut right = vec![0; classes];
+    let totals = class_totals(counts, classes);
     match options.criterion {
-        Criterion::Accuracy => {
-            branches.iter().for_each(|branch| right[branch.class] += branch.counts[branch.class])
-        }
-        Criterion::LeaveOneOut => {
-            for branch in
-                branches.iter().filter(|branch| survives_leaving_one_out(branch, &totals, weights))
-            {
-                right[branch.class] += branch.counts[branch.class];
+        Criterion::Accuracy | Criterion::LeaveOneOut => {
+            // Rows are added up by class first, so that equal tables get exactly equal scores.
+            let mut right = vec![0; classes];
+            for (&Branch { class, .. }, counts) in branches.iter().zip(counts) {
+                if options.criterion == Criterion::Accuracy
+                    || survives_leaving_one_out(class, counts, &totals, options)
+                {
+                    right[class] += counts[class];
+                }
             }
+            weighted(&right, weights).sum()
         }
         Criterion::InfoGain => {
             let within: f64 =
-                branches.iter().map(|branch| information(weighted(&branch.counts, weights))).sum();
-            return information(weighted(&totals, weights)) - within;
+                counts.iter().map(|counts| information(weighted(counts, weights))).sum();
+            information(weighted(&totals, weights)) - within
         }
-        Criterion::ChiSquared => return -ChiSquared::new(branches, weights).ln_p_value,
+        Criterion::ChiSquared => -ChiSquared::new(counts, weights).ln_p_value,
     }
-    weighted(&right, weights).sum()
 }
 
-/// Whether a row of the branch's class is still predicted when it is left out. A row alone in
-/// its level then meets an unseen level, and gets the overall majority.
-fn survives_leaving_one_out(branch: &Branch, totals: &[u64], weights: &[f64]) -> bool {
-    let alone = branch.counts.iter().sum::<u64>() == 1;
-    let mut rest = if alone { totals.to_vec() } else { branch.counts.clone() };
-    rest[branch.class] = rest[branch.class].saturating_sub(1);
-    majority(&rest, weights) == branch.class
+/// Whether a row of a level's class is still predicted when it is left out. A row alone in its
+/// level then meets an unseen level, and gets the overall majority.
+fn survives_leaving_one_out(
+    class: usize,
+    counts: &[u32],
+    totals: &[u32],
+    options: &Options,
+) -> bool {
+    let one_row = options.unit.recip().round() as u32;
+    let is_alone = counts.iter().sum::<u32>() <= one_row;
+    let mut rest = if is_alone { totals } else { counts }.to_vec();
+    rest[class] = rest[class].saturating_sub(one_row);
+    majority(&rest, options.weights) == class
 }
 
 impl ChiSquared {
     /// Pearson's test of independence, with Yates' correction on a 2 x 2 table.
-    fn new(branches: &[Branch], weights: &[f64]) -> Self {
-        let totals: Vec<f64> = weighted(&class_totals(branches, weights.len()), weights).collect();
+    pub fn new(levels: &[&[u32]], weights: &[f64]) -> Self {
+        let totals: Vec<f64> = weighted(&class_totals(levels, weights.len()), weights).collect();
         let (rows, classes) =
             (totals.iter().sum::<f64>(), totals.iter().filter(|&&total| total > 0.0).count());
-        let correction = if branches.len() == 2 && classes == 2 { 0.5 } else { 0.0 };
+        let correction = if levels.len() == 2 && classes == 2 { 0.5 } else { 0.0 };
         let mut statistic = 0.0;
-        for branch in branches {
-            let share = weighted(&branch.counts, weights).sum::<f64>() / rows;
-            for (observed, total) in weighted(&branch.counts, weights).zip(&totals) {
+        for counts in levels {
+            let share = weighted(counts, weights).sum::<f64>() / rows;
+            for (observed, total) in weighted(counts, weights).zip(&totals) {
                 let expected = total * share;
                 if expected > 0.0 {
                     statistic +=
@@ -166,7 +186,7 @@ impl ChiSquared {
                 }
             }
         }
-        let degrees = branches.len().saturating_sub(1) * classes.saturating_sub(1);
+        let degrees = levels.len().saturating_sub(1) * classes.saturating_sub(1);
         Self { statistic, degrees, ln_p_value: ln_chi_squared_tail(statistic, degrees as f64) }
     }
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::Result;
-use crate::column::{BLOCK, Labels, Numbers};
+use crate::column::{Labels, Numbers, TILE};
 use crate::engine::Engine;
 
 /// Describes the rows that take part in a fit. Summaries of blocks merge exactly.
@@ -12,6 +12,7 @@ pub struct Summary {
     /// The least and greatest finite values; `low > high` if there is none.
     pub low: f64,
     pub high: f64,
+    /// The masses of the finite, missing and infinite values.
     pub finite: u64,
     pub missing: u64,
     pub infinite: u64,
@@ -40,7 +41,8 @@ impl Summary {
         }
     }
 
-    fn add(&mut self, values: &[f64], skipped: usize, max_values: usize) {
+    /// `values` are NaN in the rows that take no part.
+    fn add(&mut self, values: &[f64], tile: &TileRows, max_values: usize) {
         let mut extent = vectorised!(simd => extent_if_finite(simd, values));
         let mut counts = [values.len(), 0];
         if extent.is_none() {
@@ -53,9 +55,16 @@ impl Summary {
         let ((low, high), [finite, missing]) = (extent.unwrap_or_default(), counts);
         self.low = self.low.min(low) + 0.0;
         self.high = self.high.max(high) + 0.0;
-        self.finite += finite as u64;
-        self.missing += (missing - skipped) as u64;
-        self.infinite += (values.len() - finite - missing) as u64;
+        let (finite_mass, infinite_mass) = match tile.labels.weights {
+            None => (finite as u64, (values.len() - finite - missing) as u64),
+            Some(_) if finite + tile.skipped == values.len() => (tile.mass, 0),
+            Some(weights) => vectorised!(_ => {
+                (mass_where(values, weights, f64::is_finite), mass_where(values, weights, f64::is_infinite))
+            }),
+        };
+        self.finite += finite_mass;
+        self.infinite += infinite_mass;
+        self.missing += tile.mass - finite_mass - infinite_mass;
         if self.values.as_ref().is_some_and(|known| !explains(known, values, finite)) {
             self.note_values(values, max_values);
         }
@@ -82,14 +91,37 @@ impl Summary {
     }
 }
 
-/// A quick proof that a block brings no new value, for flags and other tiny ranges.
+/// The labels of a tile, how many of its rows take no part, and the mass of the others.
+struct TileRows<'a> {
+    labels: Labels<'a>,
+    skipped: usize,
+    mass: u64,
+}
+
+impl<'a> TileRows<'a> {
+    fn new(labels: Labels<'a>) -> Self {
+        let (skipped, skip) = (skipped_rows(labels), labels.classes as u16);
+        let mass = labels.weights.map_or((labels.rows() - skipped) as u32, |weights| {
+            let rows = weights.iter().zip(labels.codes);
+            vectorised!(_ => rows.map(|(&weight, &class)| weight * (class != skip) as u32).sum())
+        });
+        Self { labels, skipped, mass: mass as u64 }
+    }
+}
+
+#[inline(always)]
+fn mass_where(values: &[f64], weights: &[u32], test: impl Fn(f64) -> bool) -> u64 {
+    values.iter().zip(weights).map(|(&value, &weight)| weight as u64 * test(value) as u64).sum()
+}
+
+/// A quick proof that a tile brings no new value, for flags and other tiny ranges.
 fn explains(known: &[f64], values: &[f64], finite: usize) -> bool {
     let matches =
         |&known: &f64| vectorised!(_ => values.iter().filter(|&&value| value == known).count());
     known.len() <= 8 && known.iter().map(matches).sum::<usize>() == finite
 }
 
-/// The range of a block in which every value is finite: the usual case, at memory speed.
+/// The range of a tile in which every value is finite: the usual case, at memory speed.
 #[inline(always)]
 fn extent_if_finite<S: Simd>(simd: S, values: &[f64]) -> Option<(f64, f64)> {
     use fearless_simd::f64x8;
@@ -134,7 +166,7 @@ pub(crate) fn blank_skipped<'a>(
 }
 
 pub(crate) fn skipped_rows(labels: Labels) -> usize {
-    debug_assert!(labels.rows() <= BLOCK);
+    debug_assert!(labels.rows() <= TILE);
     let skip = labels.classes as u16;
     vectorised!(_ => labels.codes.iter().fold(0u16, |sum, &class| sum + (class == skip) as u16))
         as usize
@@ -150,17 +182,17 @@ pub fn summarise(
         (labels.rows(), columns.len()),
         columns.iter().any(|column| column.is_interleaved()),
         |_| Summary::default(),
-        |summaries, run, blocks, buffer| {
-            let skipped: Vec<_> =
-                blocks.iter().map(|rows| skipped_rows(labels.slice(rows.clone()))).collect();
+        |summaries, run, tiles, buffer| {
+            let described: Vec<_> =
+                tiles.iter().map(|rows| TileRows::new(labels.slice(rows.clone()))).collect();
             let mut blanked = Vec::new();
             for (summary, column) in summaries.iter_mut().zip(&columns[run]) {
-                for (rows, &skipped) in blocks.iter().zip(&skipped) {
+                for (rows, tile) in tiles.iter().zip(&described) {
                     let mut values = column.read(rows.start, &mut buffer[..rows.len()]);
-                    if skipped > 0 {
-                        values = blank_skipped(values, labels.slice(rows.clone()), &mut blanked);
+                    if tile.skipped > 0 {
+                        values = blank_skipped(values, tile.labels, &mut blanked);
                     }
-                    summary.add(values, skipped, max_values);
+                    summary.add(values, tile, max_values);
                 }
             }
         },

@@ -13,11 +13,13 @@ mod pairs;
 mod probe;
 mod profile;
 mod quantiles;
+mod roundest;
 mod rounding;
 mod single_cut;
 
 pub use probe::{Finding, Probe, run_probes};
 pub(crate) use profile::Cell;
+pub(crate) use roundest::Rounding;
 pub use rounding::Unit;
 
 use crate::Result;
@@ -50,7 +52,8 @@ pub struct Binning {
     pub method: Method,
     pub bins: usize,
     pub min_bucket: f64,
-    /// The weight of one row of each class.
+    /// The rows that one unit of mass stands for; and the same times each class's weight.
+    pub unit: f64,
     pub weights: Vec<f64>,
 }
 
@@ -64,7 +67,7 @@ pub struct Cuts {
     /// The one value in each bin, if the column keeps a level for each value.
     pub values: Option<Vec<f64>>,
     /// Rows by bin and class, as [`crate::count::count_classes`] gives them, if the search saw them.
-    pub counts: Option<Vec<u64>>,
+    pub counts: Option<Vec<u32>>,
 }
 
 /// The values on either side of a cut.
@@ -85,16 +88,14 @@ impl Step {
     }
 }
 
-impl Binning {
+impl Method {
     /// A column with at most this many distinct values keeps a level for each.
-    pub fn max_values(&self) -> usize {
-        if matches!(self.method, Method::Holte | Method::Mdlp | Method::QuickMdlp) {
-            0
-        } else {
-            self.bins
-        }
+    pub fn max_values(self, bins: usize) -> usize {
+        if matches!(self, Self::Holte | Self::Mdlp | Self::QuickMdlp) { 0 } else { bins }
     }
+}
 
+impl Binning {
     fn seeks_single_cut(&self) -> bool {
         self.method == Method::Optimal && self.bins == 2 && self.weights.len() == 2
     }
@@ -136,7 +137,7 @@ impl Binning {
 }
 
 /// The search for one column's cuts.
-struct Search<'a> {
+struct CutSearch<'a> {
     binning: &'a Binning,
     summary: &'a Summary,
     unit: Unit,
@@ -145,13 +146,13 @@ struct Search<'a> {
     cuts: Option<Cuts>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CutSearch<'a> {
     fn new(binning: &'a Binning, summary: &'a Summary, unit: Unit) -> Self {
         Self {
             binning,
             summary,
             unit,
-            profile: Profile::new(summary),
+            profile: Profile::new(summary, binning.unit),
             holte: holte::Sweep::default(),
             cuts: None,
         }
@@ -166,7 +167,7 @@ impl<'a> Search<'a> {
         let few = summary
             .values
             .as_ref()
-            .filter(|values| (1..=binning.max_values()).contains(&values.len()));
+            .filter(|values| (1..=binning.method.max_values(binning.bins)).contains(&values.len()));
         let step = match few {
             Some(values) => Step::Gaps(values.windows(2).map(|pair| (pair[0], pair[1])).collect()),
             None if summary.low >= summary.high => Step::Gaps(Vec::new()),
@@ -181,7 +182,7 @@ impl<'a> Search<'a> {
             Step::Open(wanted) => return Ok(Some(self.profile.probe(wanted, binning))),
             Step::Gaps(gaps) => self.unit.round_in_gaps(&gaps),
             Step::Points(points) => {
-                let exact = 0.02f64.min(1.0 / (summary.finite as f64).sqrt());
+                let exact = 0.02f64.min(1.0 / self.profile.rows.sqrt());
                 let slack = if binning.method == Method::Thresholds { 0.25 } else { exact };
                 self.unit.round_points(points, (summary.low, summary.high), slack)
             }
@@ -211,7 +212,7 @@ pub fn find_cuts_by_passes(
     mut pass: impl FnMut(&[(usize, Probe)]) -> Result<Vec<Finding>>,
 ) -> Result<Vec<Cuts>> {
     let mut searches: Vec<_> =
-        columns.iter().map(|(summary, unit)| Search::new(binning, summary, *unit)).collect();
+        columns.iter().map(|(summary, unit)| CutSearch::new(binning, summary, *unit)).collect();
     loop {
         let probes = engine.map(&mut searches, |search| search.advance(engine))?;
         let probes: Vec<_> = probes

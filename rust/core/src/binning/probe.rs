@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cell;
 use crate::Result;
-use crate::column::{BLOCK, Labels, Numbers};
+use crate::column::{Labels, Numbers, TILE};
 use crate::engine::{Engine, spans};
 use crate::locate::{Locator, Ruler};
 
@@ -64,6 +64,13 @@ pub struct Probe {
     pub(super) detail: Detail,
 }
 
+#[derive(Clone, Copy)]
+struct Row {
+    value: f64,
+    class: u16,
+    weight: u32,
+}
+
 /// What a probe found in some rows. Findings merge exactly, in any order.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Finding {
@@ -72,7 +79,7 @@ pub struct Finding {
     /// By slot, then class.
     pub(super) counts: Vec<u32>,
     fractions: Vec<u64>,
-    /// Sortable value, class and rows.
+    /// Sortable value, class and mass.
     values: Vec<(u64, u16, u32)>,
 }
 
@@ -136,11 +143,11 @@ impl Finding {
     fn tally<const EXTENTS: bool, const MEANS: bool>(
         &mut self,
         classes: usize,
-        rows: impl Iterator<Item = (u64, f64, u16)>,
+        rows: impl Iterator<Item = (u64, Row)>,
     ) {
         let (extents, counts, fractions) =
             (&mut self.extents[..], &mut self.counts[..], &mut self.fractions[..]);
-        for (position, value, class) in rows {
+        for (position, Row { value, class, weight }) in rows {
             let slot = (position >> FRACTION_BITS) as usize;
             let cell = slot * classes + class as usize;
             if EXTENTS {
@@ -150,15 +157,15 @@ impl Finding {
                     if negated_high < -value { negated_high } else { -value },
                 ];
             }
-            counts[cell] += 1;
+            counts[cell] += weight;
             if MEANS {
-                fractions[cell] += position & ((1 << FRACTION_BITS) - 1);
+                fractions[cell] += weight as u64 * (position & ((1 << FRACTION_BITS) - 1));
             }
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, classes: usize, rows: impl Iterator<Item = (u64, f64, u16)>) {
+    fn add(&mut self, classes: usize, rows: impl Iterator<Item = (u64, Row)>) {
         match (self.extents.is_empty(), self.fractions.is_empty()) {
             (true, _) => self.tally::<false, false>(classes, rows),
             (_, true) => self.tally::<true, false>(classes, rows),
@@ -247,33 +254,41 @@ impl<'a> Scanner<'a> {
         let inside = crate::bits::count(&within);
         if spans.len() == 1 && self.probe.detail != Detail::Values && inside > values.len() / 2 {
             self.rulers[0].0.positions(values, &mut positions);
-            let rows = positions
-                .iter()
-                .zip(values)
-                .zip(labels.codes)
-                .map(|((&position, &value), &class)| (position as u64, value, class));
-            if inside == values.len() && crate::summary::skipped_rows(labels) == 0 {
-                return finding.add(labels.classes, rows);
-            }
-            let counts = |&(_, value, class): &(u64, f64, u16)| {
-                spans[0].low <= value && value <= spans[0].high && (class as usize) < labels.classes
+            let rows = positions.iter().zip(values).zip(labels.codes);
+            let rows = rows.map(|((&position, &value), &class)| {
+                (position as u64, Row { value, class, weight: 1 })
+            });
+            let is_every_row = inside == values.len() && crate::summary::skipped_rows(labels) == 0;
+            let counts = |(_, row): &(u64, Row)| {
+                (spans[0].low..=spans[0].high).contains(&row.value)
+                    && (row.class as usize) < labels.classes
             };
-            return finding.add(labels.classes, rows.filter(counts));
+            let weigh =
+                |((position, row), &weight): ((u64, Row), &u32)| (position, Row { weight, ..row });
+            return match (labels.weights, is_every_row) {
+                (None, true) => finding.add(labels.classes, rows),
+                (None, false) => finding.add(labels.classes, rows.filter(counts)),
+                (Some(weights), true) => finding.add(labels.classes, rows.zip(weights).map(weigh)),
+                (Some(weights), false) => {
+                    finding.add(labels.classes, rows.zip(weights).map(weigh).filter(counts))
+                }
+            };
         }
         let kept = self.sift(values, &within, inside, &mut positions);
         let rows = positions[..kept].iter().filter_map(|&row| {
             let (value, class) = (values[row as usize], labels.codes[row as usize]);
             let index = self.highs.bin(value);
             (spans[index].low <= value && (class as usize) < labels.classes)
-                .then_some((index, value, class))
+                .then(|| (index, Row { value, class, weight: labels.weight(row as usize) }))
         });
         if self.probe.detail == Detail::Values {
-            finding
-                .values
-                .extend(rows.map(|(_, value, class)| (flip((value + 0.0).to_bits()), class, 1)));
+            let listed =
+                |(_, row): (usize, Row)| (flip((row.value + 0.0).to_bits()), row.class, row.weight);
+            finding.values.extend(rows.map(listed));
         } else {
-            let place = |(index, value, class): (usize, f64, u16)| {
-                (self.rulers[index].1 + self.rulers[index].0.position(value) as u64, value, class)
+            let place = |(index, row): (usize, Row)| {
+                let (ruler, start) = self.rulers[index];
+                (start + ruler.position(row.value) as u64, row)
             };
             finding.add(labels.classes, rows.map(place));
         }
@@ -316,16 +331,16 @@ pub fn run_probes(
         .map(|(column, probe)| (columns[*column], Scanner::new(probe, rows)))
         .collect();
     let step =
-        if share_rows { rows.div_ceil(engine.threads()).max(16 * BLOCK) } else { rows.max(1) };
+        if share_rows { rows.div_ceil(engine.threads()).max(16 * TILE) } else { rows.max(1) };
     let parts = engine.map(spans(0..rows.max(1), step), |part| {
         let mut findings: Vec<_> =
             probes.iter().map(|(_, probe)| Finding::new(probe, labels.classes)).collect();
-        let mut buffer = vec![0.0; rows.min(BLOCK)];
-        for block in spans(part.start..part.end.min(rows), BLOCK) {
+        let mut buffer = vec![0.0; rows.min(TILE)];
+        for tile in spans(part.start..part.end.min(rows), TILE) {
             engine.check()?;
             for ((column, scanner), finding) in scanners.iter().zip(&mut findings) {
-                let values = column.read(block.start, &mut buffer[..block.len()]);
-                for (values, rows) in values.chunks(STRIDE).zip(spans(block.clone(), STRIDE)) {
+                let values = column.read(tile.start, &mut buffer[..tile.len()]);
+                for (values, rows) in values.chunks(STRIDE).zip(spans(tile.clone(), STRIDE)) {
                     scanner.scan(values, labels.slice(rows), finding);
                 }
             }

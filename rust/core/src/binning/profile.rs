@@ -74,8 +74,8 @@ impl Profile {
     /// Up to this many rows are sorted at once.
     const SMALL: f64 = 4096.0;
 
-    pub fn new(summary: &Summary) -> Self {
-        let (low, high, rows) = (summary.low, summary.high, summary.finite as f64);
+    pub fn new(summary: &Summary, unit: f64) -> Self {
+        let (low, high, rows) = (summary.low, summary.high, summary.finite as f64 * unit);
         let cells = vec![Cell { low, high, mass: rows, centre: 0.5, class: 0 }];
         Self { cells, low, high, rows, is_loose: false, passes: 0, last_opened: f64::INFINITY }
     }
@@ -91,12 +91,12 @@ impl Profile {
     }
 
     /// The rows of each class in each bin, and last none that is missing. No cut may divide a bucket.
-    pub fn count(&self, cuts: &[f64], weights: &[f64]) -> Vec<u64> {
+    pub fn count(&self, cuts: &[f64], weights: &[f64]) -> Vec<u32> {
         let (mut table, mut bin) = (vec![0; (cuts.len() + 2) * weights.len()], 0);
         for cell in &self.cells {
             bin += cuts[bin..].iter().take_while(|&&cut| cut < cell.low).count();
             let class = cell.class as usize;
-            table[bin * weights.len() + class] += (cell.mass / weights[class]).round() as u64;
+            table[bin * weights.len() + class] += (cell.mass / weights[class]).round() as u32;
         }
         table
     }
@@ -120,7 +120,7 @@ impl Profile {
             |bucket: &&[Cell]| wanted.binary_search_by(|low| low.total_cmp(&bucket[0].low)).is_ok();
         let rows_of = |cell: &Cell| match binning.weights[cell.class as usize] {
             weight if self.is_unread() || weight == 0.0 => cell.mass,
-            weight => cell.mass / weight,
+            weight => cell.mass / weight * binning.unit,
         };
         let opened: Vec<(Cell, f64)> = buckets(&self.cells)
             .filter(is_wanted)

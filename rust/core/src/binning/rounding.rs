@@ -2,6 +2,9 @@
 
 use super::Gap;
 
+/// A day, an hour, a minute, a second and less, in microseconds.
+pub(super) const TIME_STEPS: [f64; 6] = [864e8, 36e8, 6e7, 1e6, 1e3, 1.0];
+
 /// How a column's values are printed, and so how they are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
@@ -31,7 +34,6 @@ fn to_digits(value: f64, digits: i32) -> f64 {
 impl Unit {
     /// The shortest rounding of `value` that is acceptable, or else `value` itself.
     fn round(self, value: f64, acceptable: impl Fn(f64) -> bool) -> f64 {
-        const TIME_STEPS: [f64; 6] = [864e8, 36e8, 6e7, 1e6, 1e3, 1.0];
         let fits = |&rounded: &f64| rounded.is_finite() && acceptable(rounded);
         let rounded = match self {
             Self::Number => (3..17).map(|digits| to_digits(value, digits)).find(fits),

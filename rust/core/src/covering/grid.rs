@@ -2,17 +2,52 @@
 
 use std::sync::OnceLock;
 
-use super::{Test, Values};
 use crate::column::{Codes, Labels};
 use crate::engine::Engine;
+use crate::rules::{Condition, Values};
 use crate::{Result, bits, masks};
 
-/// Codes of levels, or of bins if `ordered`. The code `levels` marks a missing value.
+/// Testing this many rows one by one costs as much as comparing a whole word of them.
+const ROWS_FOR_A_WORD: usize = 2;
+/// Counting one listed row costs as much as counting the bits of this many words; and of more,
+/// once the codes outgrow the processor's cache.
+const WORDS_FOR_A_ROW: usize = 4;
+const WORDS_FOR_AN_UNCACHED_ROW: usize = 24;
+const CACHED_CELLS: usize = 8_000_000;
+/// Fewer cells are counted sooner than another thread could join in.
+const THREADED_CELLS: usize = 50_000;
+
+/// Codes of levels, or of the bins between `cuts`. The code `levels` marks a missing value.
 #[derive(Clone, Copy)]
 pub struct GridColumn<'a> {
     pub codes: &'a [u16],
     pub levels: usize,
-    pub ordered: bool,
+    pub cuts: Option<&'a [f64]>,
+}
+
+impl GridColumn<'_> {
+    /// The values that the codes from `first` to `last` stand for.
+    pub(super) fn values(&self, first: u32, last: u32) -> Values {
+        let Some(cuts) = self.cuts else { return Values::Levels((first..=last).collect()) };
+        let above =
+            cuts.get((first as usize).wrapping_sub(1)).copied().unwrap_or(f64::NEG_INFINITY);
+        Values::Interval {
+            above,
+            at_most: cuts.get(last as usize).copied().unwrap_or(f64::INFINITY),
+        }
+    }
+
+    /// Whether each code passes a condition, with that of missing values last.
+    fn lookup(&self, condition: &Condition) -> Vec<bool> {
+        let value = |code: usize| match self.cuts {
+            Some(cuts) => cuts.get(code).copied().unwrap_or(f64::INFINITY),
+            None => code as f64,
+        };
+        (0..self.levels)
+            .map(|code| condition.passes(value(code)))
+            .chain([condition.missing])
+            .collect()
+    }
 }
 
 pub struct Grid<'a> {
@@ -21,13 +56,15 @@ pub struct Grid<'a> {
     /// For a column of few levels, a bitset for each.
     level_rows: Vec<Vec<Vec<u64>>>,
     pub(super) class_rows: Vec<Vec<u64>>,
+    labels: Labels<'a>,
+    /// The rows that one unit of mass stands for; and the same times each class's weight.
+    pub(super) unit: f64,
     pub(super) weights: &'a [f64],
-    rows: usize,
 }
 
-/// Rows of the target class and of all classes, by weight, and the plain number of rows.
+/// Rows of the target class and of all classes, by weight, and their mass without class weights.
 #[derive(Clone, Copy, Default, Debug)]
-pub(super) struct Tally {
+pub struct Tally {
     pub hits: f64,
     pub mass: f64,
     pub rows: f64,
@@ -66,12 +103,13 @@ impl Tally {
 }
 
 /// One class against the rest. The first group of rows is the class; the others share a weight.
-pub(super) struct Target {
+pub(super) struct Target<'a> {
+    labels: Labels<'a>,
     pub groups: Vec<Vec<u64>>,
     weights: Vec<f64>,
 }
 
-impl Target {
+impl Target<'_> {
     pub fn weigh(&self, counts: impl Iterator<Item = u32>) -> Tally {
         let mut tally = Tally::default();
         for (group, (rows, weight)) in counts.map(f64::from).zip(&self.weights).enumerate() {
@@ -108,7 +146,9 @@ impl Target {
     }
 
     pub fn tally(&self, rows: &[u64]) -> Tally {
-        self.weigh(self.groups.iter().map(|group| bits::count_common(rows, group) as u32))
+        self.weigh(
+            self.groups.iter().map(|group| vectorised!(_ => self.labels.common_mass(rows, group))),
+        )
     }
 }
 
@@ -121,7 +161,8 @@ impl<'a> Grid<'a> {
     pub fn new(
         engine: &'a Engine,
         columns: Vec<GridColumn<'a>>,
-        labels: Labels,
+        labels: Labels<'a>,
+        unit: f64,
         weights: &'a [f64],
     ) -> Result<Self> {
         let mut class_rows = labels.bitsets();
@@ -132,25 +173,23 @@ impl<'a> Grid<'a> {
             .for_each(|(rows, _)| rows.fill(0));
         let level_rows = engine.map(&columns, |column| {
             let few = column.levels <= Self::FEW_LEVELS;
-            Ok(if few {
-                Labels { codes: column.codes, classes: column.levels }.bitsets()
-            } else {
-                Vec::new()
-            })
+            Ok(if few { Labels::new(column.codes, column.levels).bitsets() } else { Vec::new() })
         })?;
-        Ok(Self { engine, columns, level_rows, class_rows, weights, rows: labels.rows() })
+        Ok(Self { engine, columns, level_rows, class_rows, labels, unit, weights })
     }
 
     pub(super) fn every_row(&self) -> Vec<u64> {
-        bits::union(&self.class_rows, self.rows.div_ceil(64))
+        bits::union(&self.class_rows, self.labels.rows().div_ceil(64))
     }
 
-    pub(super) fn class_counts(&self, rows: &[u64]) -> Vec<u64> {
-        self.class_rows.iter().map(|members| bits::count_common(rows, members) as u64).collect()
+    pub(super) fn class_counts(&self, rows: &[u64]) -> Vec<u32> {
+        let mass = |members: &Vec<u64>| vectorised!(_ => self.labels.common_mass(rows, members));
+        self.class_rows.iter().map(mass).collect()
     }
 
-    pub(super) fn target(&self, class: usize) -> Target {
+    pub(super) fn target(&self, class: usize) -> Target<'a> {
         let mut target = Target {
+            labels: self.labels,
             groups: vec![self.class_rows[class].clone()],
             weights: vec![self.weights[class]],
         };
@@ -167,90 +206,94 @@ impl<'a> Grid<'a> {
         target
     }
 
-    /// The rows among `rows` that pass a test.
-    pub(super) fn passing(&self, rows: &[u64], test: &Test) -> Vec<u64> {
-        let (column, level_rows) = (self.columns[test.column], &self.level_rows[test.column]);
-        let mut passing = vec![0; rows.len()];
-        match test.values {
-            _ if !level_rows.is_empty() && !test.missing => {
-                let chosen =
-                    level_rows.iter().zip(0..).filter(|&(_, code)| test.values.contains(code));
-                chosen.for_each(|(rows, _)| bits::unite(&mut passing, rows));
-            }
-            Values::Range(low, high) if !test.missing && bits::count(rows) > 2 * rows.len() => {
-                masks::codes_between(
-                    Codes::Medium(column.codes),
-                    0..self.rows,
-                    low as usize,
-                    (high as usize).min(column.levels - 1),
-                    &mut passing,
-                );
-            }
-            _ => bits::for_each(rows, |row| {
-                let code = column.codes[row] as usize;
-                let passes = if code == column.levels {
-                    test.missing
-                } else {
-                    test.values.contains(code as u32)
-                };
-                passing[row / 64] |= (passes as u64) << (row % 64);
-            }),
+    /// The rows among `rows` that pass a condition.
+    pub(super) fn passing(&self, rows: &[u64], condition: &Condition) -> Vec<u64> {
+        let (column, level_rows) =
+            (self.columns[condition.column], &self.level_rows[condition.column]);
+        let (lookup, mut passing) = (column.lookup(condition), vec![0; rows.len()]);
+        let first = lookup.iter().position(|&passes| passes).unwrap_or(0);
+        let last = lookup.iter().rposition(|&passes| passes).unwrap_or(0);
+        let is_dense = bits::count(rows) > ROWS_FOR_A_WORD * rows.len();
+        if !level_rows.is_empty() && !condition.missing {
+            let chosen = level_rows.iter().zip(&lookup).filter(|&(_, &passes)| passes);
+            chosen.for_each(|(rows, _)| bits::unite(&mut passing, rows));
+        } else if is_dense && !lookup[first..=last].contains(&false) {
+            let codes = Codes::Medium(column.codes);
+            masks::codes_between(codes, 0..self.labels.rows(), first, last, &mut passing);
+        } else {
+            bits::for_each(rows, |row| {
+                passing[row / 64] |= (lookup[column.codes[row] as usize] as u64) << (row % 64);
+            });
         }
         bits::intersect(&mut passing, rows);
         passing
     }
 
-    pub(super) fn covered<'t>(
-        &self,
-        rows: &[u64],
-        tests: impl IntoIterator<Item = &'t Test>,
-    ) -> Vec<u64> {
-        tests.into_iter().fold(rows.to_vec(), |rows, test| self.passing(&rows, test))
+    pub(super) fn covered(&self, rows: &[u64], body: &[Condition]) -> Vec<u64> {
+        body.iter().fold(rows.to_vec(), |rows, condition| self.passing(&rows, condition))
     }
 
-    /// Whether counting these rows means reading many codes one by one.
-    pub(super) fn is_costly_to_count(&self, rows: &[u64]) -> bool {
-        self.level_rows.iter().any(Vec::is_empty) && bits::count(rows) > 4096
-    }
-
-    /// Counts `rows` within each of the `groups`, for every column.
+    /// The mass of `rows` within each of the `groups`, for every column.
     pub(super) fn histograms(&self, rows: &[u64], groups: &[Vec<u64>]) -> Result<Histograms> {
-        let subset = |group: &Vec<u64>| {
-            let words = bits::common(rows, group);
-            (bits::count(&words), words, OnceLock::new())
-        };
-        let subsets: Vec<_> = groups.iter().map(subset).collect();
-        // In words of a bitset. Scattered codes cost more once the table outgrows the cache.
-        let row_cost = if self.rows * self.columns.len() > 8_000_000 { 24 } else { 4 };
+        let subsets: Vec<_> = groups.iter().map(|group| Subset::new(rows, group)).collect();
+        let fits_cache = self.labels.rows() * self.columns.len() <= CACHED_CELLS;
+        let row_cost = if fits_cache { WORDS_FOR_A_ROW } else { WORDS_FOR_AN_UNCACHED_ROW };
         let count = |(column, level_rows): (&GridColumn, &Vec<Vec<u64>>)| {
             let mut counts = vec![0; (column.levels + 1) * groups.len()];
-            for (group, (size, words, members)) in subsets.iter().enumerate() {
-                if !level_rows.is_empty() && level_rows.len() * words.len() < row_cost * size {
-                    let mut missing = *size as u32;
-                    for (code, rows) in level_rows.iter().enumerate() {
-                        counts[code * groups.len() + group] =
-                            bits::count_common(rows, words) as u32;
-                        missing -= counts[code * groups.len() + group];
-                    }
-                    counts[column.levels * groups.len() + group] = missing;
-                } else if *size > 0 {
-                    // Fetching a batch before counting it lets the cache misses overlap.
-                    let mut batch = [0; 512];
-                    for rows in members.get_or_init(|| bits::members(words)).chunks(batch.len()) {
-                        for (code, &row) in batch.iter_mut().zip(rows) {
-                            *code = column.codes[row as usize];
-                        }
-                        for &code in &batch[..rows.len()] {
-                            counts[code as usize * groups.len() + group] += 1;
-                        }
-                    }
+            let has_bitsets = !level_rows.is_empty() && self.labels.weights.is_none();
+            for (group, subset) in subsets.iter().enumerate().filter(|(_, subset)| subset.size > 0)
+            {
+                let add = |code: usize, mass: u32| counts[code * groups.len() + group] += mass;
+                if has_bitsets && level_rows.len() * rows.len() < row_cost * subset.size {
+                    subset.count_by_bitsets(level_rows, add);
+                } else {
+                    subset.count_by_rows(column.codes, self.labels, add);
                 }
             }
             Ok(counts)
         };
-        let columns = self.columns.iter().zip(&self.level_rows);
-        let small =
-            subsets.iter().map(|subset| subset.0).sum::<usize>() * self.columns.len() < 50_000;
-        self.engine.map_if(!small, columns, count)
+        let cells = subsets.iter().map(|subset| subset.size).sum::<usize>() * self.columns.len();
+        self.engine.map_if(
+            cells >= THREADED_CELLS,
+            self.columns.iter().zip(&self.level_rows),
+            count,
+        )
+    }
+}
+
+/// Some rows as a bitset and, once that is needed, as a list.
+struct Subset {
+    size: usize,
+    words: Vec<u64>,
+    members: OnceLock<Vec<u32>>,
+}
+
+impl Subset {
+    fn new(rows: &[u64], group: &[u64]) -> Self {
+        let words = bits::common(rows, group);
+        Self { size: bits::count(&words), words, members: OnceLock::new() }
+    }
+
+    fn count_by_bitsets(&self, level_rows: &[Vec<u64>], mut add: impl FnMut(usize, u32)) {
+        let mut missing = self.size;
+        for (code, rows) in level_rows.iter().enumerate() {
+            let count = bits::count_common(rows, &self.words);
+            add(code, count as u32);
+            missing -= count;
+        }
+        add(level_rows.len(), missing as u32);
+    }
+
+    fn count_by_rows(&self, codes: &[u16], labels: Labels, mut add: impl FnMut(usize, u32)) {
+        // Fetching a batch before counting it lets the cache misses overlap.
+        let mut batch = [0; 512];
+        for rows in self.members.get_or_init(|| bits::members(&self.words)).chunks(batch.len()) {
+            for (code, &row) in batch.iter_mut().zip(rows) {
+                *code = codes[row as usize];
+            }
+            for (&code, &row) in batch.iter().zip(rows) {
+                add(code as usize, labels.weight(row as usize));
+            }
+        }
     }
 }

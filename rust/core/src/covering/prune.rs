@@ -1,9 +1,11 @@
 //! Drops conditions that do not earn their place (after Quinlan 1987, "Generating production
 //! rules from decision trees"). Conditions are tried from the last to the first, until none goes.
 
+use super::Grid;
 use super::grid::{Tally, Target};
-use super::{Grid, Test};
+use crate::rules::{Body, Rule};
 use crate::statistics::{CHI_SQUARED_5_PERCENT, signed_chi_squared, wilson_upper};
+use crate::{Result, bits};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pruning {
@@ -27,28 +29,44 @@ impl Pruning {
         }
     }
 
-    /// Prunes a rule, judged on `rows`.
-    pub(super) fn apply(self, grid: &Grid, target: &Target, rows: &[u64], tests: &mut Vec<Test>) {
-        let mut covers: Vec<Vec<u64>> = tests.iter().map(|test| grid.passing(rows, test)).collect();
-        let tally_without = |covers: &[Vec<u64>], gone: usize| {
+    /// Prunes a body, given the rows among `rows` that pass each of its conditions.
+    pub(crate) fn apply(
+        self,
+        body: &mut Body,
+        (rows, mut covers): (&[u64], Vec<Vec<u64>>),
+        tally: impl Fn(&[u64]) -> Tally,
+    ) {
+        let tally_without = |covers: &[Vec<u64>], gone: Option<usize>| {
             let mut rows = rows.to_vec();
-            covers
-                .iter()
-                .enumerate()
-                .filter(|&(place, _)| place != gone)
-                .for_each(|(_, cover)| crate::bits::intersect(&mut rows, cover));
-            target.tally(&rows)
+            let kept = covers.iter().enumerate().filter(|&(place, _)| Some(place) != gone);
+            kept.for_each(|(_, cover)| bits::intersect(&mut rows, cover));
+            tally(&rows)
         };
         loop {
-            let with = tally_without(&covers, usize::MAX);
-            let Some(gone) = (0..tests.len())
-                .rev()
-                .find(|&place| self.drops(with, tally_without(&covers, place)))
-            else {
-                return;
-            };
-            tests.remove(gone);
+            let with = tally_without(&covers, None);
+            let is_needless =
+                |&place: &usize| self.drops(with, tally_without(&covers, Some(place)));
+            let Some(gone) = (0..body.len()).rev().find(is_needless) else { return };
+            body.remove(gone);
             covers.remove(gone);
         }
     }
+
+    pub(super) fn apply_on_grid(self, grid: &Grid, target: &Target, rows: &[u64], body: &mut Body) {
+        let covers = body.iter().map(|condition| grid.passing(rows, condition)).collect();
+        self.apply(body, (rows, covers), |rows| target.tally(rows));
+    }
+}
+
+/// Prunes each rule on all the grid's rows, and drops repeats.
+pub fn prune_rules(grid: &Grid, pruning: Pruning, rules: Vec<Rule>) -> Result<Vec<Rule>> {
+    let rows = grid.every_row();
+    let targets: Vec<_> = (0..grid.weights.len()).map(|class| grid.target(class)).collect();
+    let mut rules = grid.engine.map(rules, |mut rule| {
+        pruning.apply_on_grid(grid, &targets[rule.class], &rows, &mut rule.body);
+        Ok(rule)
+    })?;
+    let mut seen = foldhash::HashSet::default();
+    rules.retain(|rule| !rule.body.is_empty() && seen.insert(rule.key()));
+    Ok(rules)
 }

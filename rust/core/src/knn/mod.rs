@@ -6,9 +6,10 @@
 //! 64-bit differences; 32-bit ones only filter, with a margin that covers their rounding.
 
 mod cloud;
-mod finder;
 mod near;
+mod neighbours;
 mod predict;
+mod remote;
 mod scan;
 mod score;
 mod search;
@@ -17,6 +18,7 @@ mod variable;
 mod vote;
 
 pub use predict::{Index, Votes};
+pub use remote::{Request, deal};
 pub use score::{Scored, Scorer};
 pub use search::{Outcome, Plan, Remote, Step, search};
 pub use variable::{Variable, spreads};

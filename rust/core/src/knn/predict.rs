@@ -4,8 +4,8 @@ use fearless_simd::Simd;
 
 use super::Variable;
 use super::cloud::Cloud;
-use super::finder::Finder;
 use super::near::Near;
+use super::neighbours::NeighbourSearch;
 use super::scan::GROUP;
 use super::tree::WIDTH;
 use super::vote::Ballot;
@@ -152,28 +152,28 @@ impl Index {
         (k, max_voters): (usize, usize),
     ) -> Result<Votes> {
         let (cloud, dimensions) = (&self.cloud, self.cloud.sources.len());
-        let mut finder = Finder::new(cloud, k + batch[0].2.is_some() as usize);
+        let mut neighbours = NeighbourSearch::new(cloud, k + batch[0].2.is_some() as usize);
         let mut ballot = Ballot::new(&self.worth);
         let mut votes = Votes::default();
         let mut last: &[f64] = &[];
         for (group, places) in batch.chunks(GROUP).zip(places.chunks(GROUP * dimensions)) {
             engine.check()?;
-            finder.look_ahead(simd, places.chunks(dimensions));
+            neighbours.look_ahead(simd, places.chunks(dimensions));
             for (slot, (&(_, home, class), query)) in
                 group.iter().zip(places.chunks(dimensions)).enumerate()
             {
                 if query != last {
-                    finder.find(simd, query, slot, home as usize);
+                    neighbours.find(simd, query, slot, home as usize);
                     last = query;
                 }
                 let own = class.map(|class| (home, class));
-                let neighbours = (cloud, &finder.points[..], &finder.distances[..]);
-                ballot.count(neighbours, own, &[k], |_, winner| votes.winners.push(winner));
+                let nearest = (cloud, &neighbours.points[..], &neighbours.distances[..]);
+                ballot.count(nearest, own, &[k], |_, winner| votes.winners.push(winner));
                 votes.counts.extend_from_slice(&ballot.counts);
                 if max_voters > 0 {
                     votes.voters.push(self.voters(
                         query,
-                        &finder.points[..ballot.voters],
+                        &neighbours.points[..ballot.voters],
                         max_voters,
                     ));
                 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Variable;
 use super::cloud::Cloud;
-use super::finder::Finder;
+use super::neighbours::NeighbourSearch;
 use super::scan::GROUP;
 use super::vote::{Ballot, duel};
 use crate::Result;
@@ -57,7 +57,7 @@ fn grade(own: u64, rival: u64) -> u8 {
 
 /// One thread's share of a candidate.
 struct Worker<'a> {
-    finder: Finder<'a>,
+    neighbours: NeighbourSearch<'a>,
     ballot: Ballot<'a>,
     scores: Vec<u64>,
     /// Errors since the last report, for every number of neighbours.
@@ -123,9 +123,10 @@ impl Scorer<'_> {
             order.chunks((order.len() / 64).clamp(16, 256).next_multiple_of(GROUP)).collect();
         let (most, totals) = (self.ks[self.ks.len() - 1], Mutex::new((vec![0; self.ks.len()], 0)));
         let worker = || {
-            let (finder, classes) = (Finder::new(&cloud, most + 1), self.labels.classes);
+            let (neighbours, classes) =
+                (NeighbourSearch::new(&cloud, most + 1), self.labels.classes);
             Worker {
-                finder,
+                neighbours,
                 ballot: Ballot::new(self.worth),
                 scores: vec![0; classes],
                 wrong: vec![0; most],
@@ -134,9 +135,9 @@ impl Scorer<'_> {
         };
         let workers = self.engine.in_order(batches.len(), worker, |worker, batch| {
             vectorised!(simd => for group in batches[batch].chunks(GROUP) {
-                worker.finder.look_ahead(simd, group.iter().map(|&point| cloud.point(point as usize)));
+                worker.neighbours.look_ahead(simd, group.iter().map(|&point| cloud.point(point as usize)));
                 for (slot, &point) in group.iter().enumerate() {
-                    worker.finder.find(simd, cloud.point(point as usize), slot, point as usize);
+                    worker.neighbours.find(simd, cloud.point(point as usize), slot, point as usize);
                     self.judge(&cloud, point, worker);
                 }
             });
@@ -163,10 +164,10 @@ impl Scorer<'_> {
         })
     }
 
-    /// Adds the errors of one point's rows, whose neighbours the finder holds.
+    /// Adds the errors of one point's rows, whose neighbours the neighbours holds.
     #[inline(always)]
     fn judge(&self, cloud: &Cloud, point: u32, worker: &mut Worker) {
-        let (points, distances) = (&worker.finder.points[..], &worker.finder.distances[..]);
+        let (points, distances) = (&worker.neighbours.points[..], &worker.neighbours.distances[..]);
         if distances.is_empty() {
             let classes = points[1..].iter().map(|&other| cloud.sole_class[other as usize]);
             let (own, rival) = duel(

@@ -1,7 +1,7 @@
 //! The stepwise search. Forward starts empty and adds the best variable while errors fall.
 //! Backward starts full and drops the best while errors do not rise. The leftmost wins ties.
 
-use super::{Scored, Scorer};
+use super::{Request, Scored, Scorer};
 use crate::Result;
 
 pub struct Plan {
@@ -25,9 +25,8 @@ pub struct Outcome {
     pub steps: Vec<Step>,
 }
 
-/// Scores a step's candidates somewhere else, as [`Scorer::score_step`] would.
-pub type Remote<'a> =
-    &'a (dyn Fn(&[(usize, Vec<usize>)], &[f64], &[u8], u64) -> Result<Vec<Scored>> + Sync);
+/// Answers a request somewhere else.
+pub type Remote<'a> = &'a (dyn Fn(&Request) -> Result<Vec<Scored>> + Sync);
 
 /// One search for each set of weights.
 pub fn search(
@@ -36,25 +35,24 @@ pub fn search(
     weightings: &[Vec<f64>],
     remote: Option<Remote>,
 ) -> Result<Vec<Outcome>> {
-    let local = |candidates: &[(usize, Vec<usize>)], weights: &[f64], grades: &[u8], max_errors| {
-        scorer.score_step(candidates, weights, grades, max_errors)
-    };
+    let local = |request: &Request| request.answer(scorer);
     // Scaling cannot change the neighbours along one variable, so that step is scored once.
     let mut singles = None;
     let mut run = |weights: &Vec<f64>| {
-        let mut search = Search::new(scorer, plan, weights)?;
+        let mut search = Stepwise::new(scorer, plan, weights)?;
         while search.steps.len() <= plan.max_steps {
             let (candidates, Some(max_errors)) = (search.candidates(), search.max_errors()) else {
                 break;
             };
-            let score =
-                || remote.unwrap_or(&local)(&candidates, weights, &search.grades, max_errors);
+            let grades = std::mem::take(&mut search.grades);
+            let request = Request { candidates, weights: weights.clone(), grades, max_errors };
+            let score = || remote.unwrap_or(&local)(&request);
             let scored = match (&mut singles, search.chosen.is_empty() && !plan.backward) {
                 (Some(known), true) => Vec::clone(known),
                 (unknown, true) => unknown.insert(score()?).clone(),
                 (_, false) => score()?,
             };
-            if !search.take_best(candidates, scored, max_errors) {
+            if !search.take_best(request.candidates, scored, max_errors) {
                 break;
             }
         }
@@ -63,7 +61,7 @@ pub fn search(
     weightings.iter().map(&mut run).collect()
 }
 
-struct Search<'a> {
+struct Stepwise<'a> {
     plan: &'a Plan,
     chosen: Vec<usize>,
     steps: Vec<Step>,
@@ -72,7 +70,7 @@ struct Search<'a> {
     form: Vec<f64>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Stepwise<'a> {
     fn new(scorer: &Scorer, plan: &'a Plan, weights: &[f64]) -> Result<Self> {
         let chosen: Vec<usize> = (0..weights.len())
             .filter(|column| plan.backward || plan.forced.contains(column))

@@ -16,12 +16,8 @@ pub struct Variable<'a> {
 
 impl<'a> Variable<'a> {
     pub fn new(values: &'a [f64], categorical: bool) -> Self {
-        let sortable = |value: f64| {
-            let bits = (value + 0.0).to_bits() as i64;
-            bits ^ ((bits >> 63) as u64 >> 1) as i64
-        };
         let mut sorted: Vec<(i64, u32)> =
-            values.iter().map(|&value| sortable(value)).zip(0..).collect();
+            values.iter().map(|&value| crate::column::sort_key(value)).zip(0..).collect();
         sorted.sort_unstable_by_key(|&(key, _)| key);
         let (mut ranks, mut distinct, mut most_twins) = (vec![0; values.len()], 0, 0);
         for twins in sorted.chunk_by(|left, right| left.0 == right.0) {

@@ -3,7 +3,7 @@
 //! With two classes and many rows, rows of nearly equal curvature share one value. Sums then come
 //! from counts, which are far cheaper, and the matrix is still positive.
 
-use fearless_simd::{i8x64, mask8x64, prelude::*};
+use fearless_simd::{f64x8, i8x64, mask8x64, mask64x8, prelude::*};
 
 use super::design::Design;
 use super::panels::SubsetSums;
@@ -17,9 +17,13 @@ pub(super) struct Curvature<'a> {
     values: Vec<f64>,
 }
 
-/// The rows of one column, with their curvature towards one output.
+/// The rows of one column, ready for sums of their curvature.
 pub(super) enum Bends {
-    Each(Vec<(u32, f64)>),
+    /// Each row with its share times its probability in the column's own output.
+    Each {
+        rows: Vec<(u32, f64)>,
+        own: usize,
+    },
     Shared(Vec<(f64, Vec<u32>)>),
 }
 
@@ -34,7 +38,9 @@ impl<'a> Curvature<'a> {
             let mut totals = [(0.0, 0.0); 256];
             for row in 0..design.rows {
                 // Four grades for each halving, read off the float's leading bits.
-                let value = new.of_row(row, 0, 0);
+                let value = new.shares[row]
+                    * new.probabilities[0][row]
+                    * Self::bend(new.probabilities[0][row], true);
                 let grade =
                     (1f64.to_bits().saturating_sub(value.to_bits()) >> 50).min(255) as usize;
                 totals[grade] = (totals[grade].0 + value, totals[grade].1 + 1.0);
@@ -50,33 +56,52 @@ impl<'a> Curvature<'a> {
         if self.grades.is_empty() { 1 } else { 4 }
     }
 
-    fn of_row(&self, row: usize, own: usize, other: usize) -> f64 {
-        let (mine, theirs) = (self.probabilities[own][row], self.probabilities[other][row]);
-        self.shares[row] * if own == other { mine * (1.0 - mine) + 1e-10 } else { -mine * theirs }
+    /// The curvature towards an output of this `probability`, for each unit of the own output's.
+    #[inline(always)]
+    fn bend(probability: f64, is_own: bool) -> f64 {
+        if is_own { 1.0 - probability + 1e-10 } else { -probability }
     }
 
-    /// For a column of the output `own`: its rows' curvature towards each output.
-    pub fn over(&self, cover: &[u64], own: usize) -> Vec<Bends> {
+    /// For a column of the output `own`.
+    pub fn over(&self, cover: &[u64], own: usize) -> Bends {
         if self.grades.is_empty() {
-            let rows = bits::members(cover);
-            let towards = |other| {
-                rows.iter().map(|&row| (row, self.of_row(row as usize, own, other))).collect()
+            let weighted = |row: u32| {
+                (row, self.shares[row as usize] * (self.probabilities[own][row as usize] + 1e-10))
             };
-            return (0..self.probabilities.len()).map(towards).map(Bends::Each).collect();
+            return Bends::Each {
+                rows: bits::members(cover).into_iter().map(weighted).collect(),
+                own,
+            };
         }
         let mut groups: Vec<_> = self.values.iter().map(|&value| (value, Vec::new())).collect();
         bits::for_each(cover, |row| groups[self.grades[row] as usize].1.push(row as u32));
         groups.retain(|(_, rows)| !rows.is_empty());
-        vec![Bends::Shared(groups)]
+        Bends::Shared(groups)
     }
-}
 
-impl Bends {
-    /// `panel` holds a word for each row. Gives each bit's sum over the rows that have it.
-    pub fn sum_by_bit(&self, panel: &[u64], tables: &mut SubsetSums) -> [f64; 64] {
-        match self {
-            Self::Each(rows) => tables.sum_by_bit(panel, rows),
-            Self::Shared(groups) => vectorised!(simd => {
+    /// `panel` holds a word for each row, of which the first so many `bits` are in use. Gives each
+    /// bit's curvature towards an `output`, over the rows that have it.
+    pub fn sum_by_bit(
+        &self,
+        bends: &Bends,
+        output: usize,
+        (panel, bits): (&[u64], usize),
+        tables: &mut SubsetSums,
+    ) -> [f64; 64] {
+        match bends {
+            Bends::Each { rows, own } => {
+                let (probabilities, is_own) = (&self.probabilities[output][..], output == *own);
+                let terms = rows.iter().map(move |&(row, weight)| {
+                    (panel[row as usize], weight * Self::bend(probabilities[row as usize], is_own))
+                });
+                match bits.div_ceil(8) {
+                    0 | 1 => vectorised!(simd => sum_by_masks::<_, 1>(simd, terms)),
+                    2 => vectorised!(simd => sum_by_masks::<_, 2>(simd, terms)),
+                    3 | 4 => vectorised!(simd => sum_by_masks::<_, 4>(simd, terms)),
+                    _ => tables.sum_by_bit(terms),
+                }
+            }
+            Bends::Shared(groups) => vectorised!(simd => {
                 let mut totals = [0.0; 64];
                 for (value, rows) in groups {
                     for rows in rows.chunks(255) {
@@ -89,6 +114,22 @@ impl Bends {
             }),
         }
     }
+}
+
+/// For words that use only their first few bytes, which tables would not repay.
+#[inline(always)]
+fn sum_by_masks<S: Simd, const BYTES: usize>(
+    simd: S,
+    terms: impl Iterator<Item = (u64, f64)>,
+) -> [f64; 64] {
+    let (mut sums, mut totals) = ([f64x8::splat(simd, 0.0); BYTES], [0.0; 64]);
+    for (word, weight) in terms {
+        for (byte, sum) in sums.iter_mut().enumerate() {
+            *sum = mask64x8::from_bitmask(simd, word >> (8 * byte)).select(*sum + weight, *sum);
+        }
+    }
+    sums.iter().zip(totals.chunks_mut(8)).for_each(|(sum, totals)| sum.store_slice(totals));
+    totals
 }
 
 /// Counts in a byte for each bit, so at most 255 rows.

@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 
-use super::Problem;
 use super::panels::SubsetSums;
+use super::{Problem, Role};
 use crate::bits::{self, Bitsets};
 use crate::engine::{Engine, spans};
 use crate::{Error, Result};
@@ -15,12 +15,13 @@ const MAX_BITS: usize = 1 << 36;
 pub(super) struct Design {
     /// Distinct rows, in an order that does not depend on the table's.
     pub rows: usize,
-    pub training_rows: usize,
+    pub training_rows: f64,
     /// For each 64 rows, one word for each column.
     panels: Vec<Vec<u64>>,
-    /// The rule that stands for each column, and the column's standard deviation.
+    /// The rule that stands for each column, and its standard deviation times its burden.
     pub rules: Vec<u32>,
     pub spreads: Vec<f64>,
+    pub roles: Option<Vec<Role>>,
     pub classes: usize,
     /// The classes that have any weight.
     pub present: Vec<usize>,
@@ -42,7 +43,7 @@ impl Design {
             for &row in *members {
                 let counts = &mut counts[labels.codes[row as usize] as usize];
                 counts.resize(rows, 0u32);
-                counts[group] += 1;
+                counts[group] += labels.weight(row as usize);
             }
         }
         let present: Vec<usize> =
@@ -66,7 +67,10 @@ impl Design {
         let panels = fill_panels(engine, problem, items, &rules)?;
         let mut design = Self {
             rows,
-            training_rows: order.len(),
+            training_rows: problem.unit * counts.iter().flatten().sum::<u32>() as f64,
+            roles: problem
+                .roles
+                .map(|roles| rules.iter().map(|&rule| roles[rule as usize]).collect()),
             panels,
             rules,
             spreads: Vec::new(),
@@ -81,6 +85,11 @@ impl Design {
             .iter()
             .map(|share| (share * (1.0 - share)).max(1e-300).sqrt())
             .collect();
+        design
+            .spreads
+            .iter_mut()
+            .zip(design.roles.iter().flatten())
+            .for_each(|(spread, role)| *spread *= role.burden);
         Ok(design)
     }
 
@@ -178,6 +187,7 @@ fn distinct_rules(
         bits::fill_first(out, rows);
         items.narrow(out, problem.rules.get(rule));
     };
+    let role = |rule: usize| problem.roles.map(|roles| roles[rule]);
     let hasher = foldhash::fast::RandomState::default();
     let hashes = engine.map(spans(0..problem.rules.rules(), 1024), |rules| {
         let mut words = Vec::new();
@@ -200,7 +210,7 @@ fn distinct_rules(
             }
             cover(rule, &mut own);
             cover(first, &mut other);
-            if own == other {
+            if own == other && role(rule) == role(first) {
                 break;
             }
             hash = hash.wrapping_add(1);
@@ -216,7 +226,7 @@ fn fill_panels(
     rules: &[u32],
 ) -> Result<Vec<Vec<u64>>> {
     if rules.len().saturating_mul(64 * items.width) > MAX_BITS {
-        return Err(Error::Invalid(format!(
+        return Err(Error::OverBudget(format!(
             "{} distinct rules on {} distinct rows pass the lasso's limit of 8 GiB; raise the support s or the confidence c, or lower maxl",
             rules.len(),
             64 * items.width

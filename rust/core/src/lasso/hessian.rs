@@ -3,15 +3,16 @@
 //! The curvature is taken at one point and kept over several penalties. A stale factor only slows
 //! Newton's method down, since gradients are always exact.
 
-use super::cholesky::Cholesky;
 use super::curvature::{Bends, Curvature};
 use super::design::Design;
 use super::panels::SubsetSums;
+use crate::cholesky::Cholesky;
 use crate::engine::Engine;
 use crate::{Error, Result, bits};
 
 const MAX_ACTIVE: usize = 10_000;
-const MAX_LISTED: usize = 1 << 24;
+/// The most rows that the variables of one batch may list.
+const MAX_LISTED: usize = 1 << 22;
 
 /// A weight of a column, or an intercept, in one output.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,8 @@ pub(super) struct Variable {
 struct Slots {
     panels: Vec<Vec<u64>>,
     free: Vec<usize>,
+    /// One more than the last slot that was ever taken.
+    reach: usize,
 }
 
 pub(super) struct Hessian<'a> {
@@ -63,12 +66,11 @@ impl<'a> Hessian<'a> {
 
     pub fn add(&mut self, variables: &[Variable]) -> Result<()> {
         if self.variables.len() + variables.len() > MAX_ACTIVE {
-            return Err(Error::Invalid(format!(
+            return Err(Error::OverBudget(format!(
                 "the lasso passed its limit of {MAX_ACTIVE} nonzero weights; pass a larger lambd, or raise the support s"
             )));
         }
-        // A batch lists its rows once for each output.
-        let size = (MAX_LISTED / (self.design.rows * self.slots.len())).clamp(8, 128);
+        let size = (MAX_LISTED / self.design.rows).clamp(8, 128);
         for batch in variables.chunks(size) {
             let covers: Vec<_> = batch.iter().map(|&variable| self.cover(variable)).collect();
             batch.iter().zip(&covers).for_each(|(&variable, cover)| self.occupy(variable, cover));
@@ -90,6 +92,7 @@ impl<'a> Hessian<'a> {
             slots.panels.push(vec![0; self.design.rows]);
         }
         let slot = slots.free.pop().unwrap_or(0);
+        slots.reach = slots.reach.max(slot + 1);
         bits::for_each(cover, |row| slots.panels[slot / 64][row] |= 1 << (slot % 64));
         self.incidences += bits::count(cover);
         self.variables.push((variable, slot));
@@ -106,10 +109,13 @@ impl<'a> Hessian<'a> {
         )?;
         let sums =
             self.engine.map_if(is_heavy, self.slots.iter().enumerate(), |(output, slots)| {
-                self.engine.map_if(is_heavy, &slots.panels, |panel| {
-                    let mut tables = SubsetSums::new();
-                    let sum = |bends: &Vec<Bends>| {
-                        self.engine.check().map(|()| bends[output].sum_by_bit(panel, &mut tables))
+                self.engine.map_if(is_heavy, slots.panels.iter().enumerate(), |(place, panel)| {
+                    let (mut tables, panel) =
+                        (SubsetSums::new(), (&panel[..], slots.reach - 64 * place));
+                    let sum = |bends: &Bends| {
+                        self.engine
+                            .check()
+                            .map(|()| self.curvature.sum_by_bit(bends, output, panel, &mut tables))
                     };
                     bends.iter().map(sum).collect::<Result<Vec<_>>>()
                 })

@@ -8,12 +8,11 @@
 //!
 //! Among rules that cover the same rows, the first takes the weight; rules come shortest first.
 
-mod cholesky;
 mod curvature;
 mod design;
 mod hessian;
 mod loss;
-mod panels;
+pub(crate) mod panels;
 mod solver;
 mod validation;
 
@@ -36,8 +35,20 @@ pub struct Problem<'a> {
     pub items: Bitsets<'a>,
     pub rules: Bodies<'a>,
     pub labels: Labels<'a>,
-    /// The weight of one row of each class.
+    /// The rows that one unit of mass stands for; and the same times each class's weight.
+    pub unit: f64,
     pub weights: &'a [f64],
+    /// What each rule's weight may be. Without this, a rule may add anything to any class.
+    pub roles: Option<&'a [Role]>,
+}
+
+/// The one class whose score a rule adds to, and the sign that its weight must have, or zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Role {
+    pub class: usize,
+    pub sign: i8,
+    /// The share of the penalty that it bears (Zou 2006, "The adaptive lasso").
+    pub burden: f64,
 }
 
 /// A nonzero weight: what a rule adds to a class's score.
@@ -79,9 +90,11 @@ pub fn fit_path(
     let mut solver = Solver::new(engine, &design)?;
     let grid = grid(
         solver.largest_penalty(),
-        if problem.rules.rules() > design.training_rows { 1e-2 } else { 1e-4 },
+        if problem.rules.rules() as f64 > design.training_rows { 1e-2 } else { 1e-4 },
     );
-    let route = penalties.map_or_else(|| grid.clone(), |stops| route_through(stops, &grid));
+    // Searched rules are few and unlike each other, so a long jump between penalties costs little.
+    let waypoints = if problem.roles.is_some() { &grid[..0] } else { &grid };
+    let route = penalties.map_or_else(|| grid.clone(), |stops| route_through(stops, waypoints));
     engine.plan(route.len());
     let mut path: Vec<Solution> = Vec::new();
     for penalty in route {
@@ -130,7 +143,14 @@ pub fn cross_validate(
             let solution = solver.solve(penalty)?;
             scores.push(holdout.score(&solution));
             engine.advance(1);
-            if scores[step].loss < best.0 - 1e-3 * scores[0].loss || solution.terms.is_empty() {
+            // Rules of a heavy burden come in late, after a level stretch.
+            let is_level =
+                problem.roles.is_some_and(|roles| 2 * solution.terms.len() < roles.len())
+                    && scores[step].loss < best.0;
+            if scores[step].loss < best.0 - 1e-3 * scores[0].loss
+                || solution.terms.is_empty()
+                || is_level
+            {
                 best = (scores[step].loss, step);
             }
             if solution.deviance_explained > 0.999

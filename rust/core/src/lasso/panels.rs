@@ -88,17 +88,16 @@ impl SubsetSums {
     }
 
     /// The transposed product: for each of the 64 bits, the weights of the words that have it.
-    pub fn sum_by_bit(&mut self, panel: &[u64], weighted: &[(u32, f64)]) -> [f64; 64] {
+    pub fn sum_by_bit(&mut self, weighted: impl ExactSizeIterator<Item = (u64, f64)>) -> [f64; 64] {
         let mut totals = [0.0; 64];
         if weighted.len() < 128 {
-            for &(index, weight) in weighted {
-                crate::bits::for_each(&[panel[index as usize]], |bit| totals[bit % 64] += weight);
+            for (word, weight) in weighted {
+                crate::bits::for_each(&[word], |bit| totals[bit % 64] += weight);
             }
             return totals;
         }
         self.0.iter_mut().for_each(|table| table.fill(0.0));
-        for &(index, weight) in weighted {
-            let word = panel[index as usize];
+        for (word, weight) in weighted {
             for (byte, table) in self.0.iter_mut().enumerate() {
                 table[(word >> (8 * byte)) as u8 as usize] += weight;
             }
@@ -116,7 +115,7 @@ impl SubsetSums {
 
 /// A sum in eight fixed lanes.
 #[inline(always)]
-pub(super) fn sum<S: fearless_simd::Simd>(simd: S, values: &[f64]) -> f64 {
+pub(crate) fn sum<S: fearless_simd::Simd>(simd: S, values: &[f64]) -> f64 {
     use fearless_simd::{f64x8, prelude::*};
     let (whole, rest) = values.as_chunks::<8>();
     let mut lanes = f64x8::splat(simd, 0.0);
@@ -127,7 +126,7 @@ pub(super) fn sum<S: fearless_simd::Simd>(simd: S, values: &[f64]) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn add_lanes(lanes: [f64; 8]) -> f64 {
+pub(crate) fn add_lanes(lanes: [f64; 8]) -> f64 {
     ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]))
         + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
 }

@@ -9,7 +9,7 @@ use super::design::Design;
 use super::hessian::{Hessian, Variable};
 use super::loss::Fit;
 use super::panels::sum;
-use super::{Solution, Term};
+use super::{Role, Solution, Term};
 use crate::Result;
 use crate::engine::Engine;
 
@@ -19,6 +19,20 @@ const TOLERANCE: f64 = 1e-3;
 /// that term is small and steps are costly, `t` grows for as long as that stays under this gap.
 const RELATIVE_GAP: f64 = 1e-4;
 const MAX_STEPS: usize = 500;
+/// Steps are costly from this many active weights times rows.
+const COSTLY_CELLS: usize = 500_000;
+
+// Work is counted in table lookups of one word, the unit of `Hessian::refresh_cost`.
+/// Tabling the subset sums of 64 rows.
+const TABLE_COST: usize = 200;
+/// One row's exponential and residual, for one output.
+const ROW_COST: usize = 4;
+/// A lookup costs as much as this many entries of a triangular solve.
+const ENTRIES_FOR_A_LOOKUP: usize = 8;
+/// A step that leaves more than this share of the error shows that the curvature is stale.
+const SLOW_PROGRESS: f64 = 0.2;
+/// After this many times its cost in other work, the curvature is taken anew in any case.
+const REFRESH_INTERVAL: usize = 8;
 
 pub(super) struct Solver<'a> {
     engine: &'a Engine,
@@ -97,7 +111,19 @@ impl<'a> Solver<'a> {
 
     /// The penalty below which a zero weight would move.
     fn pull(&self, variable: Variable) -> f64 {
-        self.gradient(variable).abs() / self.spread(variable)
+        let descent = -self.gradient(variable) / self.spread(variable);
+        match self.role(variable) {
+            Some(Role { sign, .. }) if sign != 0 => (descent * sign as f64).max(0.0),
+            _ => descent.abs(),
+        }
+    }
+
+    fn role(&self, variable: Variable) -> Option<Role> {
+        Some(self.design.roles.as_ref()?[variable.column?])
+    }
+
+    fn class_of(&self, output: usize) -> usize {
+        self.design.present[self.design.present.len() - self.weights.len() + output]
     }
 
     fn active(&self) -> impl Iterator<Item = Variable> + '_ {
@@ -106,9 +132,12 @@ impl<'a> Solver<'a> {
 
     fn columns_where(&self, keep: impl Fn(Variable) -> bool) -> Vec<Vec<u32>> {
         let kept = |output| {
-            (0..self.design.rules.len() as u32)
-                .filter(|&column| keep(Variable { column: Some(column as usize), output }))
-                .collect()
+            let is_kept = |&column: &u32| {
+                let variable = Variable { column: Some(column as usize), output };
+                self.role(variable).is_none_or(|role| role.class == self.class_of(output))
+                    && keep(variable)
+            };
+            (0..self.design.rules.len() as u32).filter(is_kept).collect()
         };
         (0..self.weights.len()).map(kept).collect()
     }
@@ -123,7 +152,7 @@ impl<'a> Solver<'a> {
                 gradients[column as usize] = sum;
             }
             gradients[self.design.rules.len()] = vectorised!(simd => sum(simd, residuals));
-            self.work += (columns.len() + 200) * self.design.rows.div_ceil(64);
+            self.work += (columns.len() + TABLE_COST) * self.design.rows.div_ceil(64);
         }
         Ok(())
     }
@@ -160,8 +189,7 @@ impl<'a> Solver<'a> {
     /// The zero weights that should move, the most eager first.
     fn violators(&self, columns: &[Vec<u32>], slack: f64) -> Vec<Variable> {
         let eager = |&variable: &Variable| {
-            self.weight(variable) == 0.0
-                && self.gradient(variable).abs() > (self.penalty + slack) * self.spread(variable)
+            self.weight(variable) == 0.0 && self.pull(variable) > self.penalty + slack
         };
         let mut violators: Vec<Variable> = variables(columns).filter(eager).collect();
         violators.sort_by(|&left, &right| self.pull(right).total_cmp(&self.pull(left)));
@@ -169,7 +197,7 @@ impl<'a> Solver<'a> {
     }
 
     fn tolerance(&self) -> f64 {
-        if self.hessian.variables.len() * self.design.rows < 500_000 {
+        if self.hessian.variables.len() * self.design.rows < COSTLY_CELLS {
             return TOLERANCE;
         }
         let allowed =
@@ -217,9 +245,9 @@ impl<'a> Solver<'a> {
                     watched[variable.output].push(self.place(variable) as u32)
                 });
             }
-            if error > slack.max(0.2 * last_error) && self.work > self.hessian.refresh_cost()
-                || self.work > 8 * self.hessian.refresh_cost()
-            {
+            let is_slow = error > slack.max(SLOW_PROGRESS * last_error);
+            let patience = if is_slow { 1 } else { REFRESH_INTERVAL };
+            if self.work > patience * self.hessian.refresh_cost() {
                 self.refresh()?;
             }
             last_error = error;
@@ -251,7 +279,7 @@ impl<'a> Solver<'a> {
         loop {
             self.engine.check()?;
             let direction = self.hessian.solve(entries.iter().map(|entry| -entry.slope).collect());
-            self.work += entries.len().pow(2) / 8;
+            self.work += entries.len().pow(2) / ENTRIES_FOR_A_LOOKUP;
             let room = |(entry, change): (&Entry, &f64)| {
                 if entry.sign * change < 0.0 {
                     (entry.weight / change).abs()
@@ -303,7 +331,7 @@ impl<'a> Solver<'a> {
                 self.refresh()?;
             }
             let fit = Fit::new(self.design, self.hessian.scores(|variable| self.weight(variable))?);
-            self.work += self.design.rows * (self.hessian.panels() + 4 * self.weights.len());
+            self.work += self.design.rows * (self.hessian.panels() + ROW_COST * self.weights.len());
             if self.objective(fit.loss) <= before + 1e-13 || share < 1e-12 {
                 self.fit = fit;
                 let has_zero = self
@@ -317,7 +345,6 @@ impl<'a> Solver<'a> {
 
     fn solution(&self, converged: bool) -> Solution {
         let (present, outputs) = (&self.design.present, self.weights.len());
-        let class_of = |output: usize| present[present.len() - outputs + output];
         let mut intercepts = vec![f64::NEG_INFINITY; self.design.classes];
         intercepts[present[0]] = 0.0;
         let raw: Vec<f64> =
@@ -325,11 +352,11 @@ impl<'a> Solver<'a> {
         let centre = if outputs > 1 { raw.iter().sum::<f64>() / outputs as f64 } else { 0.0 };
         raw.iter()
             .enumerate()
-            .for_each(|(output, intercept)| intercepts[class_of(output)] = intercept - centre);
+            .for_each(|(output, intercept)| intercepts[self.class_of(output)] = intercept - centre);
         let term = |variable: Variable| {
             Some(Term {
                 rule: self.design.rules[variable.column?],
-                class: class_of(variable.output) as u32,
+                class: self.class_of(variable.output) as u32,
                 weight: self.weight(variable),
             })
         };

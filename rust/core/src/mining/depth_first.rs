@@ -70,7 +70,7 @@ impl Frame {
     }
 }
 
-struct Search<'a> {
+struct Eclat<'a> {
     engine: &'a Engine,
     thresholds: &'a Thresholds,
     budget: &'a Budget,
@@ -82,7 +82,7 @@ struct Search<'a> {
     found: Found,
 }
 
-impl Search<'_> {
+impl Eclat<'_> {
     /// Finds every rule that starts with the prefix and item `index` of the frame, but for that one.
     fn extend(&mut self, frame: &Frame, index: usize) -> Result<()> {
         let mut child = self.spare.pop().unwrap_or_default();
@@ -203,7 +203,7 @@ pub fn mine(
     engine.plan(root.items.len());
     let worker = || {
         let may_repack = extracts_bits_fast();
-        let search = Search {
+        let search = Eclat {
             engine,
             thresholds,
             budget: &budget,

@@ -7,13 +7,11 @@
 
 mod depth_first;
 mod level_wise;
-mod productive;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub use depth_first::mine;
 pub use level_wise::mine_by_passes;
-pub use productive::mine_productive;
 
 use crate::rules::RuleSet;
 use crate::{Error, Result};
@@ -61,7 +59,7 @@ impl Budget {
         if self.rules.fetch_add(rules, Relaxed) + rules > thresholds.max_rules
             || self.sets.fetch_add(sets, Relaxed) + sets > max_sets
         {
-            return Err(Error::Invalid(format!(
+            return Err(Error::OverBudget(format!(
                 "mining passed its limit of max_rules={} rules (or {max_sets} frequent item sets); \
                  raise the support s or the confidence c, lower maxl, or raise max_rules",
                 thresholds.max_rules

@@ -1,12 +1,12 @@
-//! Applies rules to rows. For each block of rows every condition becomes a bitset, and a rule is
+//! Applies rules to rows. For each tile of rows every condition becomes a bitset, and a rule is
 //! the intersection of its conditions. Models differ only in how the fired rules combine.
 
 use std::ops::Range;
 
-use super::condition::ColumnTests;
-use super::votes::{Ballot, Scores};
-use super::{Bodies, Condition};
-use crate::column::{BLOCK, BLOCK_WORDS, Column, Labels, Mask};
+use super::column_tests::ColumnTests;
+use super::votes::{Scorecard, Scores};
+use super::{Bodies, Condition, Patterns};
+use crate::column::{Column, Labels, Mask, TILE, TILE_WORDS};
 use crate::count::recode;
 use crate::engine::{Engine, spans};
 use crate::{Result, bits};
@@ -18,14 +18,14 @@ pub struct Evaluator<'a> {
     rows: usize,
 }
 
-/// The conditions' bitsets over one block of rows.
-struct Block {
+/// The conditions' bitsets over one tile of rows.
+struct Tile {
     masks: Vec<Mask>,
     every_row: Mask,
     buffer: Vec<f64>,
 }
 
-impl Block {
+impl Tile {
     #[inline(always)]
     fn cover(&self, body: &[u32]) -> Mask {
         let mut rows = self.every_row;
@@ -46,21 +46,21 @@ impl<'a> Evaluator<'a> {
         Self { engine, tests, rows }
     }
 
-    fn block(&self) -> Block {
-        let conditions = self.tests.iter().map(|tests| tests.slots.len()).sum();
-        Block {
-            masks: vec![[0; BLOCK_WORDS]; conditions],
-            every_row: [0; BLOCK_WORDS],
-            buffer: vec![0.0; self.rows.min(BLOCK)],
+    fn tile(&self) -> Tile {
+        let conditions = self.tests.iter().map(|tests| tests.passing.len()).sum();
+        Tile {
+            masks: vec![[0; TILE_WORDS]; conditions],
+            every_row: [0; TILE_WORDS],
+            buffer: vec![0.0; self.rows.min(TILE)],
         }
     }
 
-    fn load(&self, block: &mut Block, rows: Range<usize>) {
-        bits::fill_first(&mut block.every_row, rows.len());
+    fn load(&self, tile: &mut Tile, rows: Range<usize>) {
+        bits::fill_first(&mut tile.every_row, rows.len());
         let mut done = 0;
         for tests in &self.tests {
-            tests.run(rows.clone(), &mut block.buffer[..rows.len()], &mut block.masks[done..]);
-            done += tests.slots.len();
+            tests.run(rows.clone(), &mut tile.buffer[..rows.len()], &mut tile.masks[done..]);
+            done += tests.passing.len();
         }
     }
 
@@ -74,14 +74,14 @@ impl<'a> Evaluator<'a> {
         }
         // Rule numbers are kept as one bitset for each binary digit, so no row is visited alone.
         let digits = (usize::BITS - bodies.rules().leading_zeros()) as usize;
-        let state = || (self.block(), vec![[0; BLOCK_WORDS]; digits]);
-        self.engine.fill_rows(out, 1, state, |(block, planes), rows, out| {
-            self.load(block, rows);
-            planes.fill([0; BLOCK_WORDS]);
-            let mut open = block.every_row;
+        let state = || (self.tile(), vec![[0; TILE_WORDS]; digits]);
+        self.engine.fill_rows(out, 1, state, |(tile, planes), rows, out| {
+            self.load(tile, rows);
+            planes.fill([0; TILE_WORDS]);
+            let mut open = tile.every_row;
             vectorised!(_ => {
                 for (rule, body) in bodies.iter().chain([&[][..]]).enumerate() {
-                    let mut fired = block.cover(body);
+                    let mut fired = tile.cover(body);
                     bits::intersect(&mut fired, &open);
                     bits::subtract(&mut open, &fired);
                     bits::for_each(&[rule as u64], #[inline(always)] |digit| {
@@ -101,22 +101,22 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// Sums each class's intercept and votes, and hands the scores of a block to `finish`, with
+    /// Sums each class's intercept and votes, and hands the scores of a tile to `finish`, with
     /// `width` places in `out` for each row.
     pub fn combine_votes<T: Send>(
         &self,
-        ballot: &Ballot,
+        scorecard: &Scorecard,
         (out, width): (&mut [T], usize),
         finish: impl Fn(&mut [Scores], &mut [T]) + Sync,
     ) -> Result<()> {
-        let state = || (self.block(), vec![[0.0; BLOCK]; ballot.classes()]);
-        self.engine.fill_rows(out, width, state, |(block, scores), rows, out| {
-            self.load(block, rows.clone());
-            ballot.count(
+        let state = || (self.tile(), vec![[0.0; TILE]; scorecard.classes()]);
+        self.engine.fill_rows(out, width, state, |(tile, scores), rows, out| {
+            self.load(tile, rows.clone());
+            scorecard.count(
                 rows.len(),
                 scores,
                 #[inline(always)]
-                |body| block.cover(body),
+                |body| tile.cover(body),
             );
             finish(scores, out);
         })
@@ -124,16 +124,16 @@ impl<'a> Evaluator<'a> {
 
     /// Groups rows by the rules that fire on them: each row's group, and each group's rules.
     pub fn fired_patterns(&self, bodies: Bodies) -> Result<(Vec<isize>, Vec<Vec<u32>>)> {
-        let (mut block, mut groups) = (self.block(), Vec::with_capacity(self.rows));
+        let (mut tile, mut groups) = (self.tile(), Vec::with_capacity(self.rows));
         let (mut known, mut fired) = (
             foldhash::HashMap::<Vec<u32>, isize>::default(),
-            vec![Vec::new(); self.rows.min(BLOCK)],
+            vec![Vec::new(); self.rows.min(TILE)],
         );
-        for rows in spans(0..self.rows, BLOCK) {
+        for rows in spans(0..self.rows, TILE) {
             self.engine.check()?;
-            self.load(&mut block, rows.clone());
+            self.load(&mut tile, rows.clone());
             for (rule, body) in bodies.iter().enumerate() {
-                bits::for_each(&block.cover(body), |row| fired[row].push(rule as u32));
+                bits::for_each(&tile.cover(body), |row| fired[row].push(rule as u32));
             }
             for rules in &mut fired[..rows.len()] {
                 let next = known.len() as isize;
@@ -151,17 +151,18 @@ impl<'a> Evaluator<'a> {
         Ok((groups, patterns))
     }
 
-    /// The rows of each class that each rule covers. Counts of blocks add up.
+    /// The mass of each class that each rule covers. Counts of blocks add up.
     pub fn count_covered(&self, bodies: Bodies, labels: Labels) -> Result<Vec<u32>> {
-        let blocks: Vec<_> = spans(0..self.rows, BLOCK).collect();
-        let state = || (self.block(), vec![0; bodies.rules() * labels.classes]);
-        let parts = self.engine.in_order(blocks.len(), state, |(block, counts), index| {
-            self.load(block, blocks[index].clone());
-            let classes = labels.slice(blocks[index].clone()).bitsets();
+        let tiles: Vec<_> = spans(0..self.rows, TILE).collect();
+        let state = || (self.tile(), vec![0; bodies.rules() * labels.classes]);
+        let parts = self.engine.in_order(tiles.len(), state, |(tile, counts), index| {
+            self.load(tile, tiles[index].clone());
+            let labels = labels.slice(tiles[index].clone());
+            let classes = labels.bitsets();
             vectorised!(_ => for (body, counts) in bodies.iter().zip(counts.chunks_mut(labels.classes)) {
-                let rows = block.cover(body);
+                let rows = tile.cover(body);
                 for (count, members) in counts.iter_mut().zip(&classes) {
-                    *count += bits::count_common_inline(&rows, members) as u32;
+                    *count += labels.common_mass(&rows, members);
                 }
             });
             Ok(true)
@@ -173,20 +174,42 @@ impl<'a> Evaluator<'a> {
         Ok(totals)
     }
 
+    /// Counts the rows by class and by the rules that fire, up to `capacity` such patterns.
+    pub fn count_patterns(
+        &self,
+        bodies: Bodies,
+        labels: Labels,
+        capacity: usize,
+    ) -> Result<Patterns> {
+        let tiles: Vec<_> = spans(0..self.rows, TILE).collect();
+        let state = || (self.tile(), Patterns::new(bodies.rules(), capacity));
+        let parts = self.engine.in_order(tiles.len(), state, |(tile, patterns), index| {
+            self.load(tile, tiles[index].clone());
+            let covers: Vec<Mask> =
+                vectorised!(_ => bodies.iter().map(|body| tile.cover(body)).collect());
+            patterns.add_tile(&covers, labels.slice(tiles[index].clone()));
+            Ok(!patterns.is_over_capacity())
+        })?;
+        let mut parts = parts.into_iter().map(|(_, patterns)| patterns);
+        let mut whole = parts.next().unwrap_or_else(|| Patterns::new(bodies.rules(), capacity));
+        parts.for_each(|part| whole.merge(&part));
+        Ok(whole)
+    }
+
     /// Writes each condition's bitset over all rows, one after another.
     pub fn pack(&self, out: &mut [u64]) -> Result<()> {
         let (width, step) = (self.rows.div_ceil(64).max(1), self.engine.segment_rows(self.rows));
         let segments = crate::engine::split_each(out.chunks_mut(width), step / 64);
         self.engine.map(segments.into_iter().enumerate(), |(index, mut pieces)| {
-            let mut block = self.block();
+            let mut tile = self.tile();
             for (place, rows) in
-                spans(index * step..self.rows.min((index + 1) * step), BLOCK).enumerate()
+                spans(index * step..self.rows.min((index + 1) * step), TILE).enumerate()
             {
                 self.engine.check()?;
                 let words = rows.len().div_ceil(64);
-                self.load(&mut block, rows);
-                for (piece, mask) in pieces.iter_mut().zip(&block.masks) {
-                    piece[place * BLOCK_WORDS..][..words].copy_from_slice(&mask[..words]);
+                self.load(&mut tile, rows);
+                for (piece, mask) in pieces.iter_mut().zip(&tile.masks) {
+                    piece[place * TILE_WORDS..][..words].copy_from_slice(&mask[..words]);
                 }
             }
             Ok(())
@@ -200,7 +223,7 @@ fn as_lookup(tests: &ColumnTests, bodies: Bodies) -> Vec<isize> {
     let last = tests.column.slots() - 1;
     let mut lookup = vec![bodies.rules() as isize; last + 1];
     for rule in (0..bodies.rules()).rev() {
-        for run in &tests.slots[bodies.get(rule)[0] as usize] {
+        for run in &tests.passing[bodies.get(rule)[0] as usize].runs {
             lookup[*run.start()..=last.min(*run.end())].fill(rule as isize);
         }
     }

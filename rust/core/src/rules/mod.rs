@@ -1,12 +1,51 @@
 //! The one form of rules that every learner gives, and their one evaluator.
 
+mod column_tests;
 mod condition;
 mod evaluate;
+mod patterns;
+mod tree;
 mod votes;
 
-pub use condition::Condition;
+pub use column_tests::single_precision_twin;
+pub use condition::{Body, Condition, Values, merged, narrow, size, size_of_set};
 pub use evaluate::Evaluator;
-pub use votes::{Ballot, Scores, best_classes, probabilities};
+pub use patterns::{PatternRows, Patterns};
+pub use tree::{Node, leaf_rules};
+pub use votes::{Scorecard, Scores, best_classes, probabilities};
+
+/// Conditions that must all pass, and the class that they speak for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    pub body: Body,
+    pub class: usize,
+}
+
+impl Rule {
+    /// Equal for rules of the same class and conditions, in any order.
+    pub fn key(&self) -> (usize, Vec<Vec<u64>>) {
+        let mut conditions: Vec<_> = merged(&self.body).iter().map(Condition::key).collect();
+        conditions.sort_unstable();
+        (self.class, conditions)
+    }
+}
+
+/// The distinct conditions, and the rules over them. Conditions on one column are joined. The
+/// rules' counts are left at zero for the evaluator to fill.
+pub fn flatten(rules: &[Rule]) -> (Vec<Condition>, RuleSet) {
+    let (mut conditions, mut set) = (Vec::new(), RuleSet::default());
+    let mut numbers = foldhash::HashMap::default();
+    for rule in rules {
+        let number = |condition: Condition| {
+            *numbers.entry(condition.key()).or_insert_with(|| {
+                conditions.push(condition);
+                conditions.len() as u32 - 1
+            })
+        };
+        set.push(merged(&rule.body).into_iter().map(number), rule.class as u32, 0, 0);
+    }
+    (conditions, set)
+}
 
 /// The conditions of each rule: rule `r` holds where all of `items[starts[r]..starts[r + 1]]` do.
 #[derive(Clone, Copy)]
@@ -90,18 +129,5 @@ impl RuleSet {
 
     pub fn bodies(&self) -> Bodies<'_> {
         Bodies { starts: &self.starts, items: &self.items }
-    }
-
-    pub fn select(&self, rules: &[usize]) -> Self {
-        let mut chosen = Self::default();
-        for &rule in rules {
-            chosen.push(
-                self.bodies().get(rule).iter().copied(),
-                self.classes[rule],
-                self.covered[rule],
-                self.correct[rule],
-            );
-        }
-        chosen
     }
 }

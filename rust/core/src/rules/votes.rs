@@ -1,20 +1,20 @@
-//! Weighted rules: the scores of a block of rows, and the classes and probabilities that follow.
+//! Weighted rules: the scores of a tile of rows, and the classes and probabilities that follow.
 
 use fearless_simd::prelude::*;
 
-use crate::column::{BLOCK, Mask};
+use crate::column::{Mask, TILE};
 use crate::elementary::exp;
 
-/// One class's score on each row of a block.
-pub type Scores = [f64; BLOCK];
+/// One class's score on each row of a tile.
+pub type Scores = [f64; TILE];
 
 /// For each class: where its score starts, and the bodies and weights of the rules that add to it.
-pub struct Ballot<'a> {
+pub struct Scorecard<'a> {
     intercepts: &'a [f64],
     rules: Vec<Vec<(&'a [u32], f64)>>,
 }
 
-impl<'a> Ballot<'a> {
+impl<'a> Scorecard<'a> {
     /// `votes` gives each rule's body, class and weight.
     pub fn new(
         votes: impl Iterator<Item = (&'a [u32], usize, f64)>,
@@ -29,7 +29,7 @@ impl<'a> Ballot<'a> {
         self.intercepts.len()
     }
 
-    /// Scores the first `rows` rows of a block. `cover` gives the rows that pass a body.
+    /// Scores the first `rows` rows of a tile. `cover` gives the rows that pass a body.
     pub(crate) fn count(&self, rows: usize, scores: &mut [Scores], cover: impl Fn(&[u32]) -> Mask) {
         let mut covers = Vec::new();
         vectorised!(simd => for (class, scores) in scores.iter_mut().enumerate() {
@@ -86,7 +86,9 @@ pub fn probabilities(scores: &mut [Scores], out: &mut [f64]) {
     // A lower score must stay less likely, however small the gap.
     const BELOW_ONE: f64 = 1.0 - 1e-15;
     let (classes, rows) = (scores.len(), out.len() / scores.len());
-    let (mut tops, mut totals) = (scores[0], [0.0; BLOCK]);
+    // Finite scores never amount to certainty.
+    let ceiling = if classes > 1 { 1f64.next_down() } else { 1.0 };
+    let (mut tops, mut totals) = (scores[0], [0.0; TILE]);
     vectorised!(_ => {
         for scores in scores.iter() {
             for (top, &score) in tops[..rows].iter_mut().zip(scores) {
@@ -102,7 +104,7 @@ pub fn probabilities(scores: &mut [Scores], out: &mut [f64]) {
             }
         }
         for (class, scores) in scores.iter_mut().enumerate() {
-            scores[..rows].iter_mut().zip(&totals).for_each(|(odds, total)| *odds /= total);
+            scores[..rows].iter_mut().zip(&totals).for_each(|(odds, total)| *odds = (*odds / total).min(ceiling));
             for (row, &share) in out.chunks_exact_mut(classes).zip(scores.iter()) {
                 row[class] = share;
             }

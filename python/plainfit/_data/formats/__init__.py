@@ -1,0 +1,63 @@
+"""A reader for each format. pyarrow does the reading, so this is imported only for files."""
+
+import io
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+import pandas as pd
+
+from ..._checks import require
+from ..._types import Foreign, Label
+from .cells import CsvOptions
+from .csv import CsvReader
+from .parquet import ParquetReader
+
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+
+
+class Reader(Protocol):
+    names: list[str]
+
+    def batches(
+        self, names: list[str], rows: int, text: Collection[Label], skips_empty: bool
+    ) -> Iterator[Foreign]:
+        """At least one Arrow batch or table, each of about so many `rows`."""
+
+    def as_written(self, names: list[str]) -> Iterator[Foreign]:
+        """Batches of these columns, with nothing made of them."""
+
+
+def _from_excel(path: str) -> pd.DataFrame:
+    require("openpyxl", "cli")
+    return pd.read_excel(path, header=None, dtype=object, keep_default_na=False)
+
+
+def _from_arff(path: str) -> pd.DataFrame:
+    from scipy.io.arff import loadarff
+
+    table = pd.DataFrame(loadarff(path)[0])
+    texts = {name: table[name].str.decode("utf-8") for name in table.select_dtypes(object)}
+    return table.assign(**{name: text.where(text != "?") for name, text in texts.items()})
+
+
+def _as_csv(path: str) -> bytes:
+    """A sheet has titles, marks and codes just as CSV does, and so is read by the same rules."""
+    is_sheet = path.lower().endswith(".xlsx")
+    try:
+        table = _from_excel(path) if is_sheet else _from_arff(path)
+    except ImportError:
+        raise
+    except Exception as error:
+        raise ValueError(f"{type(error).__name__}: {error}") from error
+    buffer = io.BytesIO()
+    table.to_csv(buffer, header=not is_sheet, index=False)
+    return buffer.getvalue()
+
+
+def open_reader(paths: Sequence[str], root: str, options: CsvOptions) -> Reader:
+    if paths[0].lower().endswith(PARQUET_SUFFIXES):
+        return ParquetReader(paths, root)
+    if paths[0].lower().endswith((".xlsx", ".arff")):
+        return CsvReader(list(map(_as_csv, paths)), replace(options, sep=",", encoding="utf-8"))
+    return CsvReader(paths, options)

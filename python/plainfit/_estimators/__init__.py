@@ -1,0 +1,1 @@
+"""The interface of scikit-learn, and comparisons of models."""

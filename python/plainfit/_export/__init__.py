@@ -1,0 +1,1 @@
+"""A fitted form as text, explanations, pictures, SQL and a file."""

@@ -1,0 +1,1 @@
+"""The learners: a training table in, a fitted form out."""

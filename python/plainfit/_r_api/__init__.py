@@ -1,0 +1,1 @@
+"""The functions that carry the names, arguments and defaults of the R packages."""
