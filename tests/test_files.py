@@ -10,7 +10,7 @@ import pandas as pd
 import plainfit as pf
 import pytest
 from plainfit.__main__ import main
-from plainfit._table import files
+from plainfit._data import files
 
 from support import METHODS, assert_same_model, mixed
 
@@ -31,7 +31,7 @@ def cli(capfd, tmp_path, monkeypatch):
 @pytest.fixture(params=["parquet", "csv"])
 def stored(request, tmp_path, monkeypatch):
     """A table sorted by class, and a glob of three files that hold it, read in small batches."""
-    monkeypatch.setattr(files, "BATCH_CELLS", 1)
+    monkeypatch.setattr(files, "BLOCK_CELLS", 1)
     frame = mixed(25_000).astype({"flag": int}).sort_values("y", ignore_index=True)
     for at, part in enumerate([frame[:14_000], frame[:0], frame[14_000:]]):
         getattr(part, f"to_{request.param}")(tmp_path / f"part{at}.{request.param}", index=False)

@@ -41,7 +41,7 @@ def option(name: str, value: object, options: Sequence[Option]) -> Option:
 def abbreviated(name: str, value: object, options: Sequence[Option]) -> Option:
     """The one option that starts with `value`, as R allows."""
     if isinstance(value, str) and value and value not in options:
-        matches = [known for known in options if known and known.startswith(value)]
+        matches = [known for known in options if str(known or "").startswith(value)]
         value = matches[0] if len(matches) == 1 else value
     return option(name, value, options)
 

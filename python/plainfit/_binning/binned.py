@@ -89,6 +89,7 @@ def _labels(feature: Feature, bins: Bins, given: Sequence[str] | None) -> list[s
         return bins.labels(feature)
     if len(labels) != count or len({*labels} - {MISSING_LABEL}) != count:
         raise ValueError(
-            f"labels must be {count} distinct names, one for each bin of {feature.name!r}, got {given!r}"
+            f"labels must be {count} distinct names, one for each bin of {feature.name!r}, got "
+            f"{given!r}"
         )
     return labels

@@ -26,7 +26,7 @@ File = Annotated[
     str,
     typer.Argument(
         metavar="FILE",
-        help=f"A CSV, Parquet, .xlsx or .arff path or glob, or one of: {', '.join(datasets.__all__)}.",
+        help=f"A CSV, Parquet, .xlsx or .arff path or glob, or: {', '.join(datasets.__all__)}.",
     ),
 ]
 ModelFile = Annotated[

@@ -24,7 +24,9 @@ from .output import check_output, check_suffix, write_tables
 def find_class(text: str | None, classes: Array) -> Label:
     """The class that some text spells; the text itself if there is none."""
     labels = plain_labels(classes)
-    spelt = {str(label).lower(): label for label in labels if isinstance(label, bool)}
+    spelt: dict[str, Label] = {
+        str(label).lower(): label for label in labels if isinstance(label, bool)
+    }
     spelt |= {str(label).removesuffix(".0"): label for label in labels} | {
         str(label): label for label in labels
     }
@@ -45,7 +47,8 @@ def fit(
     estimator = estimator_class(option("--model", model, list(MODELS)))()
     if unknown := [name for name in parameters if name not in estimator.get_params()]:
         raise ValueError(
-            f"--set: {model} has no parameter {listed(unknown)}; it has {listed(estimator.get_params(), 20)}"
+            f"--set: {model} has no parameter {listed(unknown)}; it has "
+            f"{listed(estimator.get_params(), 20)}"
         )
     if weight is not None and not hasattr(estimator, "weights_are"):
         raise ValueError(f"--weight: {model} takes no row weights")

@@ -50,7 +50,8 @@ def check_suffix(path: Path | None) -> None:
     kind, compression = _suffixes(path)
     if kind not in _SEPARATORS and (kind not in _PARQUET or compression):
         raise ValueError(
-            f"cannot write {path}: --out takes .csv or .tsv, with .gz, .bz2 or .xz if you like, or .parquet"
+            f"cannot write {path}: --out takes .csv or .tsv, with .gz, .bz2 or .xz if you like, or "
+            ".parquet"
         )
 
 

@@ -51,7 +51,7 @@ class Labels(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """The rows of evidence that a unit of mass stands for; and the same times each class's weight."""
+    """The rows of evidence that a unit of mass stands for; and that times each class's weight."""
 
     unit: float
     weights: list[float]
@@ -99,7 +99,7 @@ def to_labels(column: Categorical, classes: Sequence[Label], runtime: Runtime) -
 def count_classes(
     runtime: Runtime, columns: Sequence[Native], cuts: Sequence[Array], labels: Labels
 ) -> list[Array]:
-    """For each column, its mass by bin or level and by class, with a last row for missing values."""
+    """For each column, its mass by bin or level and by class, with a last row for gaps."""
     tables = _core.count_classes(runtime, columns=columns, cuts=cuts, labels=labels)
     return [table.reshape(-1, labels.classes) for table in tables]
 

@@ -19,7 +19,7 @@ MAX_CELLS = 100_000_000
 
 
 class Summary(NamedTuple):
-    """The finite range, the masses of three kinds of value, and the finite values if they are few."""
+    """The finite range, the masses of three kinds of value, and the finite values if few."""
 
     low: float
     high: float
@@ -201,7 +201,7 @@ class Profiler:
         rows = count_labels(block.runtime, labels._replace(weights=None))
         unlabelled = block.rows - int(rows.sum())
         if unlabelled and (weighting := self.target.weighting):
-            unlabelled = np.count_nonzero(~labels.takes_part & (weighting.fixed(block) > 0))
+            unlabelled = int(np.count_nonzero(~labels.takes_part & (weighting.fixed(block) > 0)))
         facts = self._describe(block, labels)
         gaps = np.array(list(map(missing_mass, facts)), np.int64)
         if self.drops_incomplete and gaps.any():

@@ -124,7 +124,7 @@ def draw_sample(
     )
     weighting = training.target.weighting
     unit = weighting.printed_unit if weighting else 1.0
-    masses = np.where(hits, hits, weights * unit)
+    masses = np.where(hits, hits, weights * float(unit))
     is_relative = weighting is not None and not weighting.are_counts
     copies = (
         np.ones(len(codes), np.uint32)

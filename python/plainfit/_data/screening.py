@@ -182,7 +182,8 @@ def _warn_of_text(training: Training) -> None:
         own.name for own in training.features if is_plain_text(own) and holds_fractions(own)
     ]:
         warn(
-            f"there are numbers held as text in {listed(names)}, which are read as levels; convert them, as with pandas.to_numeric"
+            f"there are numbers held as text in {listed(names)}, which are read as levels; convert "
+            "them, as with pandas.to_numeric"
         )
 
 

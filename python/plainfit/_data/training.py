@@ -160,13 +160,14 @@ class Training:
         )
         if rows != self.profile.rows:
             raise ValueError(
-                f"the table changed while it was being read, from {self.profile.rows:,} rows to {rows:,}"
+                f"the table changed while it was being read, from {self.profile.rows:,} rows to "
+                f"{rows:,}"
             )
         return result
 
     def only_block(self) -> Labelled | None:
         block = self.data.source.only_block(self.data.columns(), self.runtime)
-        return block and Labelled(block, self.labeller()(block))
+        return None if block is None else Labelled(block, self.labeller()(block))
 
     @property
     def memory(self) -> Labelled:
@@ -217,7 +218,7 @@ class Training:
         if not isinstance(facts, LevelFacts):
             return not isinstance(facts, NumberFacts)
         most = max(FEW_LEVELS, self.rows / 2)
-        return len(facts.levels) > most and np.count_nonzero(facts.counts[:-1].any(axis=1)) > most
+        return len(facts.levels) > most and int(facts.counts[:-1].any(axis=1).sum()) > most
 
     def with_long_codes(self) -> "Training":
         """Takes whole numbers for levels where floats cannot hold them, and they are few."""
@@ -326,7 +327,8 @@ def profile_table(
     if not data.features:
         rows = getattr(getattr(data.source, "frame", None), "rows", 0)
         raise ValueError(
-            f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required."
+            f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is "
+            "required."
         )
     weighting = None
     if data.weight is not None:

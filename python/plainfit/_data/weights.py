@@ -51,7 +51,7 @@ class _Moments(NamedTuple):
         if not (least >= 0 and top < math.inf):
             fault = "missing (NaN)" if math.isnan(top) else "negative" if least < 0 else "infinite"
             raise ValueError(f"sample_weight holds a value that is {fault}")
-        zeros = 0 if least else len(weights) - np.count_nonzero(weights)
+        zeros = 0 if least else len(weights) - int(np.count_nonzero(weights))
         least = least or float(weights.min(initial=math.inf, where=weights > 0))
         shares = weights / (top or 1)
         are_whole = not (weights[:64] % 1).any() and bool((np.rint(weights) == weights).all())

@@ -110,7 +110,8 @@ class Estimator(BaseEstimator, Generic[F]):
         given = np.asarray(input_features, object)
         if len(given) != len(names):
             raise ValueError(
-                f"input_features should have length equal to number of features ({len(names)}), got {len(given)}"
+                f"input_features should have length equal to number of features ({len(names)}), "
+                f"got {len(given)}"
             )
         if hasattr(self, "feature_names_in_") and (given != names).any():
             raise ValueError("input_features is not equal to feature_names_in_")
@@ -134,7 +135,8 @@ class Estimator(BaseEstimator, Generic[F]):
             columns = {feature.position: feature.position for feature in features}
         else:
             raise ValueError(
-                f"X has {len(source.names)} features, but {type(self).__name__} is expecting {len(schema.names)} features as input."
+                f"X has {len(source.names)} features, but {type(self).__name__} is expecting "
+                f"{len(schema.names)} features as input."
             )
         texts = (
             source.names[columns[own.position]]
@@ -208,7 +210,7 @@ class Classifier(ClassifierMixin, Estimator[C]):
         )
 
     def _apply(self, X: Table, work: Work[Array | pd.DataFrame]) -> Table:
-        """`work` must hold the fitted form and not this estimator, as it may run after another fit."""
+        """`work` must hold the fitted form, not this estimator: it may run after another fit."""
         source, columns = self._open(X)
         with running(self.n_jobs, "predict") as runtime:
             return source.map_rows(

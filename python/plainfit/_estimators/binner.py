@@ -80,7 +80,8 @@ class Binner(TransformerMixin, Estimator[BinnerFit]):
         data = Dataset.of(X, y if self._is_supervised or isinstance(y, str) else None)
         if self._is_supervised and data.target is None:
             raise ValueError(
-                f"Binner with method={self.method!r} requires y to be passed, but the target y is None"
+                f"Binner with method={self.method!r} requires y to be passed, but the target y is "
+                "None"
             )
         data = (data if self._is_supervised else replace(data, target=None)).with_weights(
             sample_weight, self.weights_are

@@ -81,7 +81,7 @@ def compare(
     """Cross-validate the majority guess and every model, with its defaults, on the same folds.
 
     Args:
-        data: A table. Of a large file or Dask frame a sample is used, unless `cv` or `groups` is given.
+        data: A table. A large file or Dask frame is sampled, unless `cv` or `groups` is given.
         target: The name of the target; by default the last column.
         models: Some of "oner", "prism", "tree", "rcar", "knn" and "knn_tree", or a dict of
             estimators by name. A model that cannot fit the table is reported and has no figures.
@@ -99,7 +99,8 @@ def compare(
 
     Examples:
         >>> import plainfit as pf
-        >>> pf.compare(pf.datasets.vote(), "party", scoring="accuracy").query("chosen").index.tolist()
+        >>> result = pf.compare(pf.datasets.vote(), "party", scoring="accuracy")
+        >>> result.query("chosen").index.tolist()
         ['oner']
     """
     scoring = option("scoring", "log_loss" if scoring == "neg_log_loss" else scoring, SCORES)
@@ -229,7 +230,8 @@ class _Fold:
         totals = np.bincount(truth, weights)
         present = np.flatnonzero(totals)
         recalls = np.bincount(truth, weights * is_right)[present] / totals[present]
-        ranked = [] if len(present) < 2 or np.isnan(shares).any() else present[len(classes) == 2 :]
+        can_rank = len(present) > 1 and not np.isnan(shares).any()
+        ranked = present[len(classes) == 2 :] if can_rank else present[:0]
         areas = [
             roc_auc_score(truth == code, shares[:, code], sample_weight=weights) for code in ranked
         ]
@@ -237,7 +239,7 @@ class _Fold:
         return (
             np.average(is_right, weights=weights),
             recalls.mean(),
-            np.mean(areas or np.nan),
+            float(np.mean(areas or np.nan)),
             np.average(losses, weights=weights),
         )
 

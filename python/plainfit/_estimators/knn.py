@@ -40,7 +40,7 @@ class NeighboursClassifier(Classifier[NeighboursFit]):
         return self
 
     def save(self, path: str | os.PathLike[str], *, full: bool = False) -> None:
-        """Write the model as JSON, with the chosen columns of its training rows, and warn of that."""
+        """Write the model as JSON, with the chosen columns of its training rows, and say so."""
         super().save(path, full=full)
         rows, names = (
             sum(len(model.labels) for model in self._fit.models),
@@ -156,7 +156,8 @@ class KnnVarClassifier(TransformerMixin, NeighboursClassifier):
         positions = list(map(position, wanted))
         if unusable := set(positions) - {feature.position for feature in training.features}:
             raise ValueError(
-                f"force names an identifier, which no model uses: {listed(names[at] for at in sorted(unusable))}"
+                "force names an identifier, which no model uses: "
+                f"{listed(names[at] for at in sorted(unusable))}"
             )
         return positions
 

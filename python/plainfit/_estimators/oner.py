@@ -54,7 +54,7 @@ class OneRClassifier(ListClassifier[OneRFit]):
             None lifts the bound.
         costs: The cost of missing each class, as a dict in which an unnamed class has 1. `predict`
             takes the class with the greatest probability times cost.
-        class_weight: None, "balanced", or a dict of weights by class. These shift the probabilities.
+        class_weight: None, "balanced", or a dict of weights by class. These shift probabilities.
         weights_are: Row weights are "relative", or "counts" of the rows that each stands for.
         n_jobs: Threads; None means every core.
 

@@ -43,7 +43,7 @@ class PrismClassifier(ListClassifier[RuleList]):
             None lifts the bound. For "textbook", "auto" does too.
         costs: The cost of missing each class, as a dict in which an unnamed class has 1. `predict`
             takes the class with the greatest probability times cost.
-        class_weight: None, "balanced", or a dict of weights by class. These shift the probabilities.
+        class_weight: None, "balanced", or a dict of weights by class. These shift probabilities.
         weights_are: Row weights are "relative", or "counts" of the rows that each stands for.
         n_jobs: Threads; None means every core.
 
@@ -120,7 +120,8 @@ class PrismClassifier(ListClassifier[RuleList]):
 
 def _trace_lines(trace: list[TraceStep], schema: Schema) -> Iterator[str]:
     for step in trace:
-        yield f"If {' and '.join([*step.earlier, '?'])} then {schema.target} = {schema.classes[step.class_code]}"
+        so_far = " and ".join([*step.earlier, "?"])
+        yield f"If {so_far} then {schema.target} = {schema.classes[step.class_code]}"
         rows = [
             ("  *" * (place == step.chosen), text, f"{p:.10g}/{t:.10g}")
             for place, (text, p, t) in enumerate(step.candidates)

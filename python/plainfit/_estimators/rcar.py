@@ -56,7 +56,7 @@ class RcarClassifier(RuleClassifier[RcarFit]):
             None lifts the bound. With `s`, "auto" does too.
         costs: The cost of missing each class, as a dict in which an unnamed class has 1. `predict`
             takes the class with the greatest probability times cost.
-        class_weight: None, "balanced", or a dict of weights by class. These shift the probabilities.
+        class_weight: None, "balanced", or a dict of weights by class. These shift probabilities.
         weights_are: Row weights are "relative", or "counts" of the rows that each stands for.
         n_jobs: Threads; None means every core.
 
@@ -293,7 +293,8 @@ def _trends(constraints: Unchecked, training: Training) -> dict[Feature, int]:
     if not isinstance(constraints, Mapping):
         if np.shape(constraints) != (len(names),):
             raise ValueError(
-                f"monotonic_cst must be a dict, or hold a value for each of the {len(names)} columns"
+                f"monotonic_cst must be a dict, or hold a value for each of the {len(names)} "
+                "columns"
             )
         constraints = dict(zip(names, np.asarray(constraints).tolist()))
     signs = {
@@ -306,6 +307,7 @@ def _trends(constraints: Unchecked, training: Training) -> dict[Feature, int]:
     for feature in trends:
         if not (feature.is_numeric or feature.is_ordered or len(feature.levels) <= 2):
             raise ValueError(
-                f"monotonic_cst names {feature.name!r}, whose levels have no order; make it an ordered categorical"
+                f"monotonic_cst names {feature.name!r}, whose levels have no order; make it an "
+                "ordered categorical"
             )
     return trends

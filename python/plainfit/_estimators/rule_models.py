@@ -55,7 +55,8 @@ class RuleClassifier(Classifier[R]):
             form = fit if isinstance(fit, RuleList) else fit.solution
             if form is not None and form.size > bound:
                 raise _core.LimitError(
-                    f"with these options the model has size {form.size}, past max_size={bound}; raise that, or leave them at their defaults"
+                    f"with these options the model has size {form.size}, past max_size={bound}; "
+                    "raise that, or leave them at their defaults"
                 )
             return fit
 

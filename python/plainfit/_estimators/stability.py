@@ -70,7 +70,7 @@ def stability(
     share: float = 0.632,
     random_state: Unchecked = 0,
 ) -> Stability:
-    """Refit a model on random parts of a table, and count how often its columns and rules come back.
+    """Refit a model on random parts of a table, and count how often its columns and rules return.
 
     Parts are drawn without replacement, since a copy of a row would pass for more evidence.
 
@@ -167,7 +167,7 @@ class _Covers:
         """A lone condition and its opposite make the same split, and so are one rule."""
 
         def is_alike(first: Array, second: Array) -> bool:
-            return (
+            return bool(
                 np.count_nonzero(first & second) >= OVERLAP * np.count_nonzero(first | second) > 0
             )
 

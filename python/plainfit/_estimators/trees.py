@@ -48,7 +48,7 @@ class OneRTreeClassifier(ListClassifier[TreeFit]):
             None lifts the bound. For the textbook tree, "auto" does too.
         costs: The cost of missing each class, as a dict in which an unnamed class has 1. `predict`
             takes the class with the greatest probability times cost.
-        class_weight: None, "balanced", or a dict of weights by class. These shift the probabilities.
+        class_weight: None, "balanced", or a dict of weights by class. These shift probabilities.
         weights_are: Row weights are "relative", or "counts" of the rows that each stands for.
         n_jobs: Threads; None means every core.
 
@@ -176,7 +176,8 @@ class TreeRulesClassifier(ListClassifier[RuleList]):
             and not hasattr(tree, "n_estimators")
         ):
             raise TypeError(
-                f"tree must be a OneRTreeClassifier or a scikit-learn classification tree, got {type(tree).__name__}"
+                "tree must be a OneRTreeClassifier or a scikit-learn classification tree, got "
+                f"{type(tree).__name__}"
             )
         is_fitted = hasattr(tree, "classes_")
         training = profile_table(
@@ -192,7 +193,8 @@ class TreeRulesClassifier(ListClassifier[RuleList]):
             )
         if not np.array_equal(training.schema.classes, tree.classes_):
             raise ValueError(
-                f"y must hold the tree's classes, {listed(np.ravel(tree.classes_).tolist())}, but it holds {listed(training.classes)}"
+                f"y must hold the tree's classes, {listed(np.ravel(tree.classes_).tolist())}, but "
+                f"it holds {listed(training.classes)}"
             )
         structure, shares = (
             _read_own(tree._fit, training) if is_own else _read_sklearn(tree, training)

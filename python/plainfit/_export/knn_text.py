@@ -43,7 +43,8 @@ def knn_text(fit: NeighboursFit) -> str:
     model, names = fit.models[0], fit.schema.names
     lines = [
         f"kNN classifier on {len(model.labels)} observations",
-        f"Uses {len(fit.features)} of {len(names)} variables, {'scaled' if model.is_scaled else 'not scaled'}: "
+        f"Uses {len(fit.features)} of {len(names)} variables, "
+        f"{'scaled' if model.is_scaled else 'not scaled'}: "
         + (", ".join(str(axis.name) for axis in model.axes) or "none"),
         f"Leave-one-out error rate {model.rates.min():.4g} at k = {model.k}",
     ]

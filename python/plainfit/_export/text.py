@@ -51,7 +51,9 @@ def _notes(fit: RuleList, numbers: Array) -> list[str]:
 def _numbered(sentences: list[str], notes: list[str], count: int) -> list[str]:
     """Lines past the first `count` get no number."""
     digits = len(str(max(count - 1, 0)))
-    width = max((len(line) for line in sentences if len(line) <= 110), default=0)
+    # A rule that was too long to align with the others does not push their notes aside either.
+    aligned_at = min((line.rfind(" then ") for line in sentences[:count]), default=0)
+    width = max((len(line) for line in sentences if line.rfind(" then ") <= aligned_at), default=0)
     numbers = [
         f"{number:>{digits}}." if number < count else " " * (digits + 1)
         for number in range(len(sentences))
@@ -82,7 +84,8 @@ def _policy(fit: RuleList) -> list[str]:
 
 
 def _default(fit: RuleList) -> str:
-    return f"Otherwise {fit.schema.target} = {None if fit.abstains else fit.schema.classes[fit.winners[-1]]}"
+    label = None if fit.abstains else fit.schema.classes[fit.winners[-1]]
+    return f"Otherwise {fit.schema.target} = {label}"
 
 
 def _closing(fit: RuleList, *, as_in_r: bool = False) -> list[str]:
@@ -176,8 +179,10 @@ def oner_details(fit: OneRFit) -> list[str]:
     )
     return [
         *([] if fit.is_textbook else list_details(fit)),
-        f"Contingency table of {table.index.name} by {table.columns.name}{shown}, with each column's maximum starred:\n{margins}",
-        f"Pearson's chi-squared test:\nX-squared = {test.statistic:.5g}, df = {test.df}, {p_value_text(test.p_value)}",
+        f"Contingency table of {table.index.name} by {table.columns.name}{shown}, with each "
+        f"column's maximum starred:\n{margins}",
+        f"Pearson's chi-squared test:\nX-squared = {test.statistic:.5g}, df = {test.df}, "
+        f"{p_value_text(test.p_value)}",
     ]
 
 
@@ -209,33 +214,36 @@ def path_text(fit: RcarFit) -> str:
 
 
 def held_out_accuracy(fit: RcarFit) -> float | None:
-    return fit.validation and 1 - float(
-        fit.validation.error[fit.table.lambd.tolist().index(fit.penalty)]
-    )
+    if fit.validation is None:
+        return None
+    return 1 - float(fit.validation.error[fit.table.lambd.tolist().index(fit.penalty)])
 
 
 def _scores_closing(fit: RcarFit) -> list[str]:
     scores, classes = fit.scores, fit.schema.classes
     found = "rules found" if fit.is_searched else "mined rules"
     lines = [
-        f"{len(scores.rules)} weights of size {scores.size} on {fit.mined_count} {found}, at lambda = {fit.penalty:.4g}"
+        f"{len(scores.rules)} weights of size {scores.size} on {fit.mined_count} {found}, at "
+        f"lambda = {fit.penalty:.4g}"
     ]
     if (accuracy := held_out_accuracy(fit)) is not None:
         lines.append(
-            f"Cross-validated accuracy{'' if fit.decision.is_likeliest else ' of the likeliest class'}: {percent(accuracy)}"
+            "Cross-validated "
+            f"accuracy{'' if fit.decision.is_likeliest else ' of the likeliest class'}: "
+            f"{percent(accuracy)}"
         )
     if len(classes) == 2:
         method = (
-            f"Start from {scores.intercepts[1]:+.3g} and add the weight of each rule that fires; the "
-            f"probability of {classes[1]} is 1 / (1 + exp(-total))."
+            f"Start from {scores.intercepts[1]:+.3g} and add the weight of each rule that fires; "
+            f"the probability of {classes[1]} is 1 / (1 + exp(-total))."
         )
     else:
         starts = ", ".join(
             f"{value:+.3g} for {label}" for value, label in zip(scores.intercepts, classes)
         )
         method = (
-            f"Start from {starts}, and add the weight of each rule that fires; a class's probability "
-            "is exp(its total), divided by the sum of that over all classes."
+            f"Start from {starts}, and add the weight of each rule that fires; a class's "
+            "probability is exp(its total), divided by the sum of that over all classes."
         )
     return [*lines, *decision_lines(fit.decision, classes), method]
 

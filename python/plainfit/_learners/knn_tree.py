@@ -109,6 +109,5 @@ def _held_out_rates(
         return sum(map(known.__getitem__, insides))
 
     weight = training.class_weights[labels.codes[is_held_out]].sum()
-    return np.array(list(map(errors_of, trees))) / (weight or 1), max(
-        np.count_nonzero(is_held_out), 1
-    )
+    rates = np.array(list(map(errors_of, trees))) / (weight or 1)
+    return rates, max(int(is_held_out.sum()), 1)

@@ -18,6 +18,8 @@ from .._types import Array
 
 #: By deviance, a larger penalty is taken for this share of the held-out gain, and this many nats.
 SLACK_SHARE, SLACK_NATS = 0.001, 0.25
+#: A searched rule that moves the odds by less than this share is not worth a line.
+LEAST_WEIGHT = 0.02
 
 
 class Problem(NamedTuple):
@@ -98,11 +100,22 @@ def _warn_unless(converged: Sequence[bool]) -> None:
         )
 
 
+def _without_slight_weights(solution: "_core.Solution") -> "_core.Solution":
+    kept = abs(solution["weights"]) >= LEAST_WEIGHT
+    return solution | {
+        "rules": solution["rules"][kept],
+        "class_codes": solution["class_codes"][kept],
+        "weights": solution["weights"][kept],
+    }
+
+
 def fit_path(
     training: Training, problem: Problem, mined: Rules, penalties: Sequence[float] | None
 ) -> Path:
     solutions = _core.fit_path(training.runtime, problem=problem, penalties=penalties)
     _warn_unless([own["converged"] for own in solutions])
+    if problem.roles is not None:
+        solutions = list(map(_without_slight_weights, solutions))
     classes = len(training.classes)
     keys = np.concatenate(
         [own["rules"].astype(np.int64) * classes + own["class_codes"] for own in solutions]

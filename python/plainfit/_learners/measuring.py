@@ -31,7 +31,8 @@ def given_bound(max_size: object) -> int:
 def warn_of_nothing(training: Training, outcome: str = "gives every row the class shares") -> None:
     if len(training.classes) > 1:
         warn(
-            f"no usable rule was found, as no condition tells the classes apart; the model {outcome}"
+            "no usable rule was found, as no condition tells the classes apart; the model "
+            f"{outcome}"
         )
 
 

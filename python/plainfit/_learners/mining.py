@@ -67,7 +67,7 @@ class Miner:
         self.items: list[Condition] = []
         for place, feature in enumerate(training.features):
             if not feature.is_numeric:
-                # Only spares bitsets: counts over all rows never rule out a level frequent in a fold.
+                # Only spares bitsets: counts of all rows keep every level frequent in a fold.
                 frequent = np.flatnonzero(
                     (training.level_counts(feature)[:-1] >= least).any(axis=1)
                 )

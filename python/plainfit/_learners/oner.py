@@ -95,8 +95,8 @@ def default_oner(training: Training, max_size: int) -> OneRFit:
     ranked = _core.group_slots(
         training.runtime,
         features=[
-            Slots(*counts, own.is_numeric, own.is_ordered)
-            for own, *counts in zip(features, tables, squares)
+            Slots(masses, squared, own.is_numeric, own.is_ordered)
+            for own, masses, squared in zip(features, tables, squares)
         ],
         scale=training.scale,
         square_unit=weighting.square_unit if weighting else 1,

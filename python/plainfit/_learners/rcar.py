@@ -118,7 +118,7 @@ def _fit(
     validation: Validation | None,
     max_size: int | None,
 ) -> RcarFit:
-    """With `max_size`, the penalty is cross-validated; else it is chosen only if one was `asked`."""
+    """With `max_size`, the penalty is cross-validated; else it is chosen if one was `asked`."""
     shown = (
         np.arange(len(path.penalties))
         if asked is None

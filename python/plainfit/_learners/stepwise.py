@@ -146,7 +146,8 @@ class Stepwise:
             return ks or self.ks, [([], (Step(None, np.zeros(len(ks or self.ks))),))]
         if not ks or max(ks) > MAX_K:
             raise ValueError(
-                f"k_vec must hold a k below the number of rows, {len(codes)}, and none above {MAX_K:,}"
+                f"k_vec must hold a k below the number of rows, {len(codes)}, and none above "
+                f"{MAX_K:,}"
             )
         total = int(np.bincount(codes, minlength=len(points.worth)) @ points.worth)
         forced = [

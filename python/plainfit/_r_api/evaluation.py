@@ -106,10 +106,11 @@ class Evaluation:
             for label, recall, precision in zip(matrix.columns, self.recall, self.precision)
         ]
         low, high = self.accuracy_interval
+        absolute = with_margins(*labels, matrix.to_numpy(), zero=zero)
+        relative = with_margins(*labels, matrix.to_numpy() / total, "{:.2f}", zero=zero)
         return Report(
-            f"Confusion matrix (absolute):\n{with_margins(*labels, matrix.to_numpy(), zero=zero)}\n\n"
-            f"Confusion matrix (relative):\n"
-            f"{with_margins(*labels, matrix.to_numpy() / total, '{:.2f}', zero=zero)}\n\n"
+            f"Confusion matrix (absolute):\n{absolute}\n\n"
+            f"Confusion matrix (relative):\n{relative}\n\n"
             f"{aligned([('Class', 'Recall', 'Precision'), *by_class])}\n\n"
             f"Accuracy: {self.accuracy:.4g} ({self.correct_instances}/{total})\n"
             f"95% interval for accuracy: {low:.4g} to {high:.4g}\n"
@@ -170,7 +171,8 @@ def eval_model(
         raise ValueError("actual holds no label to compare with")
     if dropped := rows - int(counts.sum()):
         warn(
-            f"{dropped} instance(s) removed due to a missing actual label; R would count them as wrong"
+            f"{dropped} instance(s) removed due to a missing actual label; R would count them as "
+            "wrong"
         )
     if counts[:-1].any() and not np.trace(counts) and _kinds(predicted) != _kinds(true):
         raise ValueError(

@@ -101,5 +101,5 @@ def split_table(
     elif target is None and y_rank is not None and names:
         target = names[whole("y_rank", y_rank, 1, len(names)) - 1]
     split = Dataset.split(source, target)
-    features = split.features if features is None else features
-    return replace(split, features=features, follows_r=True, drops_incomplete=drops_incomplete)
+    chosen = split.features if features is None else features
+    return replace(split, features=chosen, follows_r=True, drops_incomplete=drops_incomplete)

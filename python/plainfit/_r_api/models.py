@@ -67,8 +67,8 @@ def OneR(
         model.fit(replace(split, target_bins=_bin_target(split, n_jobs)), None)
     if model.classes_.dtype.kind in "iuf" and len(model.classes_) > DEFAULT_BINS:
         warn(
-            f"the {len(model.classes_)} whole numbers of the target are taken as classes, where R would "
-            f"put them in {DEFAULT_BINS} bins; for that, pass the table through plainfit.bin"
+            f"the {len(model.classes_)} whole numbers of the target are taken as classes, where R "
+            f"would put them in {DEFAULT_BINS} bins; for that, pass the table through plainfit.bin"
         )
     if verbose:
         print(ranking_text(model._fit))

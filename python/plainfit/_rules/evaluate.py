@@ -47,7 +47,8 @@ def count_covered(
     def count(block: Block, labels: Labels) -> Array:
         return _core.count_covered(bind(block, features, conditions), bodies=bodies, labels=labels)
 
-    return training.fold(count, np.add, features).reshape(-1, len(training.classes))
+    counts: Array = training.fold(count, np.add, features)
+    return counts.reshape(-1, len(training.classes))
 
 
 def pack(

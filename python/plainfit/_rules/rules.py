@@ -229,7 +229,8 @@ class Rules:
     def _repr_html_(self) -> str:
         shown = replace(self.head(MAX_PRINTED), default=self.default)
         frame = shown._frame(shown.texts(whole=False), default=True)
-        return f"{frame.to_html(float_format='{:.3f}'.format)}<p>{len(shown):,} of {len(self):,} rules</p>"
+        table = frame.to_html(float_format="{:.3f}".format)
+        return f"{table}<p>{len(shown):,} of {len(self):,} rules</p>"
 
     @property
     def bodies(self) -> Bodies:

@@ -40,7 +40,8 @@ DATE_FORMATS = [
 ]
 #: Only cells like this are tried as dates.
 _DATE = re.compile(
-    r"(\d{1,4}([-/.])\d\d?\2\d{2,4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T]\d.*)?"
+    r"(\d{1,4}([-/.])\d\d?\2\d{2,4}|\d\d?[ -][A-Za-z]{3,9}[ -]\d{2,4}|[A-Za-z]{3,9} \d\d?,? "
+    r"\d{4})([ T]\d.*)?"
 )
 #: A number with any grouping, sign, currency or percent mark.
 _NUMBER = re.compile(
@@ -79,8 +80,8 @@ class CsvOptions:
 
     def undecodable(self) -> ValueError:
         return ValueError(
-            f"its bytes are not {self.encoding.upper()} text; pass the encoding that it has, such as "
-            f"{advice('encoding', 'cp1252')} for Excel on Windows, or utf-16"
+            f"its bytes are not {self.encoding.upper()} text; pass the encoding that it has, such "
+            f"as {advice('encoding', 'cp1252')} for Excel on Windows, or utf-16"
         )
 
 
@@ -281,12 +282,13 @@ class ColumnParser:
         as_text = f"to keep it as text, pass --text {self.name!r}"
         if kind == "numbers" and self._example and self._may_be_grouped and self._has_bare:
             raise ValueError(
-                f"in {column}, the point in {self._example!r} could mark thousands or decimals; pass "
-                f"the decimal mark, as {advice('decimal', ',')} or --decimal ."
+                f"in {column}, the point in {self._example!r} could mark thousands or decimals; "
+                f"pass the decimal mark, as {advice('decimal', ',')} or --decimal ."
             )
         if kind and kind.startswith("%d") and self._example and self._reads_both_ways:
             raise ValueError(
-                f"the dates in {column} could have the day or the month first; pass {advice('date_format', kind)}"
+                f"the dates in {column} could have the day or the month first; pass "
+                f"{advice('date_format', kind)}"
             )
         texts = {text.strip() for text in self._distinct if text.strip().lower() not in GAP_MARKS}
         for things, shape in (("dates", _DATE), ("numbers", _NUMBER)):
@@ -296,18 +298,20 @@ class ColumnParser:
             are_strays = len(alike) > 20 * len(odd) or (things == "dates" and len(alike) > len(odd))
             if alike and odd and (are_marks or (are_strays and len(odd) <= 3)):
                 raise ValueError(
-                    f"{column} holds {things}, but {odd[0]!r} is not one; if that means missing, pass "
-                    f"{advice('na', repr(odd[0]))}; {as_text}"
+                    f"{column} holds {things}, but {odd[0]!r} is not one; if that means missing, "
+                    f"pass {advice('na', repr(odd[0]))}; {as_text}"
                 )
             spelt = [text for text in alike if not text.lstrip("+-").isdigit()]
             if spelt and not odd and things == "dates":
                 raise ValueError(
-                    f"{column} holds dates such as {spelt[0]!r}, but not in one known form with four-digit "
-                    f"years; pass theirs, as {advice('date_format', '%d/%m/%y')}; {as_text}"
+                    f"{column} holds dates such as {spelt[0]!r}, but not in one known form with "
+                    f"four-digit years; pass theirs, as {advice('date_format', '%d/%m/%y')}; "
+                    f"{as_text}"
                 )
             if spelt and not odd:
                 example = max(spelt, key=lambda text: bool(re.search(r"[^0-9.+-]", text)))
                 raise ValueError(
                     f"{column} holds numbers such as {example!r}; pass the decimal mark, as "
-                    f"{advice('decimal', ',')} or --decimal . for thousands commas, or take out other marks; {as_text}"
+                    f"{advice('decimal', ',')} or --decimal . for thousands commas, or take out "
+                    f"other marks; {as_text}"
                 )

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Sequence
 from functools import reduce
@@ -77,8 +78,8 @@ class _File:
         ]
         if self.options.skip is None and numeric and all(numeric) and not is_counted:
             raise ValueError(
-                f"the first row, {listed(header, 4)}, holds numbers; if the file has no header, pass "
-                f"{advice('names', 'A,B,C')}; if that is its header, pass --skip 0"
+                f"the first row, {listed(header, 4)}, holds numbers; if the file has no header, "
+                f"pass {advice('names', 'A,B,C')}; if that is its header, pass --skip 0"
             )
         return [name.strip().strip('"') if self.is_spaced else name for name in header]
 
@@ -200,6 +201,7 @@ class CsvReader:
         }
         while any([parser.start() for parser in parsers.values()]):  # noqa: C419
             spool = tempfile.SpooledTemporaryFile(1 << 25)  # noqa: SIM115
+            weakref.finalize(self, spool.close)
             for cells, filled in read_ahead(self._cells(names)):
                 columns = [parser.parse(own) for parser, own in zip(parsers.values(), cells)]
                 batch = pa.record_batch(

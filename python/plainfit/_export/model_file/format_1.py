@@ -26,7 +26,8 @@ from ..._rules.tree import Node, Tree, TreeFit
 from .writing import Fields, Fit
 
 _BOUNDS = re.compile(
-    r".* (?:<= (?P<high>.+?)|> (?P<low>.+?)|= \((?P<first>[^,]+),(?P<last>[^,]+)\])(?: or missing\))?",
+    r".* (?:<= (?P<high>.+?)|> (?P<low>.+?)|= \((?P<first>[^,]+),(?P<last>[^,]+)\])(?: or "
+    r"missing\))?",
     re.DOTALL,
 )
 

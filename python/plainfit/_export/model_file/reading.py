@@ -83,7 +83,7 @@ class _Reader:
         elif levels is not None:
             test = Condition(place, levels=codes)
         elif "equal" in fields or "not_equal" in fields:
-            test = equals(place, fields.get("equal", fields.get("not_equal", 0)))
+            test = equals(place, fields["equal" if "equal" in fields else "not_equal"])
         else:
             test = Condition(place, fields.get("above", -math.inf), fields.get("at_most", math.inf))
         negated, shown = "not_in" in fields or "not_equal" in fields, fields.get("shown")
@@ -92,7 +92,7 @@ class _Reader:
         )
 
     def _rules(self, tests: list[Condition], arrays: Fields) -> Rules:
-        counts = (
+        covered, correct = (
             np.array(arrays[name], self.schema.class_counts.dtype)
             for name in ("covered", "correct")
         )
@@ -103,7 +103,8 @@ class _Reader:
             tuple(tests),
             *bodies,
             np.array(arrays["class"], np.uint32),
-            *counts,
+            covered,
+            correct,
         ).compact()
 
     def flat_rules(self, fields: Fields) -> Rules:

@@ -57,7 +57,8 @@ class _Column:
     def _number(self) -> str:
         if not self.feature.is_flag:
             return self.sql.value(self.name, self.feature.kind)
-        return f"CASE lower({self.text}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {self.sql.value(self.text, 'number')} END"
+        number = self.sql.value(self.text, "number")
+        return f"CASE lower({self.text}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {number} END"
 
     def _numbers(self, test: Condition) -> list[str]:
         value, kind = self._number(), self.feature.kind
@@ -95,7 +96,8 @@ class _Column:
         )
         if is_plain and not any(value for _, value in named):
             return _among(self.name, [sql.literal(level) for level, _ in named])
-        texts, flags, numbers, of_text, times = [], [], [], [], dict[Kind, list[str]]()
+        texts, flags, times = list[str](), list[str](), dict[Kind, list[str]]()
+        numbers, of_text = list[float](), list[float]()
         for level, value in named:
             is_text = isinstance(level, str)
             texts += [str(level)] * (is_text or value is None)
@@ -131,7 +133,8 @@ class _Column:
             return f"{self._number()} IS NULL"
         if self.feature.reading.is_text or self.sql.is_sqlite:
             return f"{self.name} IS NULL"
-        return f"({self.name} IS NULL OR ({self.sql.holds_numbers(self.name)} AND lower({self.text}) = 'nan'))"
+        is_nan = f"{self.sql.holds_numbers(self.name)} AND lower({self.text}) = 'nan'"
+        return f"({self.name} IS NULL OR ({is_nan}))"
 
     def condition(self, test: Condition) -> str:
         feature, codes = self.feature, test.codes(self.feature)

@@ -70,13 +70,15 @@ class Dialect:
             raise ValueError(f"SQLite has no type for the durations in {column}")
         text = f"('1970-01-01 ' || {column})" if kind == "clock" else column
         # SQLite's own functions round to milliseconds, so the fraction is read apart.
-        local = f"strftime('%s', substr({text}, 1, 19)) * 1000000 + round(CAST('0' || substr({text}, 20, 7) AS REAL) * 1e6)"
+        fraction = f"round(CAST('0' || substr({text}, 20, 7) AS REAL) * 1e6)"
+        local = f"strftime('%s', substr({text}, 1, 19)) * 1000000 + {fraction}"
         if kind != "instant":
             return f"({local})"
         # They also know only one way to write an offset, of +09, +0900 and +09:00.
         offset = f"replace(ltrim(substr({text}, 20), '.0123456789 '), ':', '')"
-        minutes = f"CAST(substr({offset}, 1, 3) AS INTEGER) * 60 + CAST(substr({offset}, 1, 1) || substr({offset}, 4, 2) AS INTEGER)"
-        return f"({local} - ({minutes}) * 60000000)"
+        hours = f"CAST(substr({offset}, 1, 3) AS INTEGER)"
+        minutes = f"CAST(substr({offset}, 1, 1) || substr({offset}, 4, 2) AS INTEGER)"
+        return f"({local} - ({hours} * 60 + {minutes}) * 60000000)"
 
     def number_if_any(self, column: str) -> str:
         """The double that a column of any type holds or spells, or else NULL."""
