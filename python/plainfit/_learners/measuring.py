@@ -69,7 +69,7 @@ def shares_of_groups(training: Training, masses: Array, *, were_picked: bool) ->
 def measured(
     training: Training, rules: Rules, answered: Array, shares: Array, winners: Array | None = None
 ) -> RuleList:
-    """`answered` are masses, and `shares` may be on any scale. The default is last in each."""
+    """`answered` are masses, and `shares`, of any scale, are used up. The default is last."""
     winners = _core.heaviest(shares) if winners is None else winners
     rows = training.rows_of(answered)
     rules = replace(rules, class_codes=winners[:-1].astype(np.uint32)).with_counts(rows[:-1])

@@ -24,8 +24,9 @@ from .lasso import Fold, Path, Problem, Validation, fit_path
 from .measuring import warn_of_nothing
 from .mining import Miner, Mining
 
-#: From this many rows, one held-out part stands for the folds.
-ROWS_FOR_ONE_FOLD = 5_000
+#: From this many rows, one held-out part stands for the folds, unless there are few classes and
+#: some are too rare to judge by it.
+ROWS_FOR_ONE_FOLD, MANY_CLASSES = 5_000, 32
 #: The weights are fitted on at most so many patterns of rules, and patterns times classes.
 MAX_PATTERNS, MAX_PATTERN_CELLS, MIN_PATTERNS = 1_000_000, 8_000_000, 20_000
 
@@ -200,10 +201,9 @@ def searched_rcar(
     sample = draw_sample(
         training, sample_rows(training) * nfolds / max(nfolds - 1, 1), seed, trends
     )
-    has_enough = (
-        sample.copies.sum() >= ROWS_FOR_ONE_FOLD
-        and np.median(counts) >= 10 * nfolds
-        and counts.min() >= nfolds
+    has_each_class = np.median(counts) >= 10 * nfolds and counts.min() >= nfolds
+    has_enough = sample.copies.sum() >= ROWS_FOR_ONE_FOLD and (
+        has_each_class or len(counts) > MANY_CLASSES
     )
     tried = 0 if not penalty.validates else 1 if has_enough else nfolds
     weights = sample.expansions / sample.expansions.min() * training.class_weights

@@ -96,7 +96,7 @@ def textbook_tree(
 def leaves_as_rules(training: Training, tree: Tree, shares: Array) -> RuleList:
     """`shares` are the tree's own: of each leaf, and last of the root."""
     rules = tree.rules(training.schema)
-    shares = shares[-1 - len(rules) :]
+    shares = shares[-1 - len(rules) :].copy()
     found = measured(
         training, rules, count_answered(training, rules), shares, shares.argmax(axis=1)
     )

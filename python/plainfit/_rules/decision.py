@@ -30,9 +30,10 @@ class Decision:
 
 
 def favour(masses: Array, winners: Array) -> Array:
-    """Shares of `masses` in each row, in which the row's winner is strictly the likeliest."""
+    """Shares of `masses` in each row, in which the row's winner is strictly the likeliest. Floats
+    are changed in place, as a table of them may be huge."""
     rows = np.arange(len(masses))
-    shares = masses.astype(np.float64)
+    shares = masses.astype(np.float64, copy=False)
     top = shares.max(axis=1, initial=np.finfo(float).tiny)
     shares[rows, winners] = 0
     is_tied = shares.max(axis=1, initial=0) >= top * (1 - NUDGE / 2)

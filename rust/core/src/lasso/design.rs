@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::panels::SubsetSums;
 use super::{Problem, Role};
 use crate::bits::{self, Bitsets};
-use crate::engine::{Engine, spans};
+use crate::engine::{Engine, ensure_memory, spans};
 use crate::{Error, Result};
 
 const MAX_BITS: usize = 1 << 36;
@@ -38,6 +38,7 @@ impl Design {
         };
         let mut order: Vec<u32> = (0..labels.rows() as u32).filter(takes_part).collect();
         let (items, groups) = merge_rows(engine, problem, &mut order)?;
+        ensure_memory("the lasso", 12 * groups.len() * labels.classes)?;
         let (rows, mut counts) = (groups.len(), vec![Vec::new(); labels.classes]);
         for (group, members) in groups.iter().enumerate() {
             for &row in *members {
@@ -145,6 +146,8 @@ fn merge_rows<'a>(
     problem.rules.items.iter().for_each(|&item| is_used[item as usize] = true);
     let used: Vec<usize> = (0..is_used.len()).filter(|&item| is_used[item]).collect();
     let width = used.len().div_ceil(64).max(1);
+    const BYTES_TO_SORT_A_ROW: usize = 48;
+    ensure_memory("the lasso", problem.labels.rows() * (16 * width + BYTES_TO_SORT_A_ROW))?;
     let mut keys = vec![0u64; problem.labels.rows() * width];
     engine.fill_rows(
         &mut keys,
@@ -232,6 +235,7 @@ fn fill_panels(
             64 * items.width
         )));
     }
+    ensure_memory("the lasso", 8 * rules.len() * items.width)?;
     engine.map(0..items.width, |panel| {
         let words: Vec<u64> = (0..items.sets()).map(|item| items.get(item)[panel]).collect();
         let cover = |&rule: &u32| {

@@ -7,7 +7,7 @@ use super::curvature::{Bends, Curvature};
 use super::design::Design;
 use super::panels::SubsetSums;
 use crate::cholesky::Cholesky;
-use crate::engine::Engine;
+use crate::engine::{Engine, ensure_memory};
 use crate::{Error, Result, bits};
 
 const MAX_ACTIVE: usize = 10_000;
@@ -69,6 +69,14 @@ impl<'a> Hessian<'a> {
             return Err(Error::OverBudget(format!(
                 "the lasso passed its limit of {MAX_ACTIVE} nonzero weights; pass a larger lambd, or raise the support s"
             )));
+        }
+        // The factor is a triangle, and a panel of 64 slots has a word for each row.
+        let (active, rows) = (self.variables.len() + variables.len(), self.design.rows);
+        if active / 64 > self.variables.len() / 64 {
+            ensure_memory(
+                "the lasso",
+                8 * active * active + 8 * rows * (1 + variables.len() / 64) + 16 * MAX_LISTED,
+            )?;
         }
         let size = (MAX_LISTED / self.design.rows).clamp(8, 128);
         for batch in variables.chunks(size) {

@@ -11,7 +11,7 @@ use super::loss::Fit;
 use super::panels::sum;
 use super::{Role, Solution, Term};
 use crate::Result;
-use crate::engine::Engine;
+use crate::engine::{Engine, ensure_memory};
 
 /// A solution's gradient is within this share of each weight's penalty from optimal.
 const TOLERANCE: f64 = 1e-3;
@@ -51,6 +51,9 @@ pub(super) struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     pub fn new(engine: &'a Engine, design: &'a Design) -> Result<Self> {
+        // Folds run side by side, each with several values for a row or a rule in each class.
+        let values = design.present.len() * (7 * design.rows + 4 * design.rules.len());
+        ensure_memory("the lasso", 8 * values * engine.threads().min(2))?;
         let priors: Vec<f64> =
             design.class_shares.iter().map(|shares| shares.iter().sum::<f64>().ln()).collect();
         let intercepts =

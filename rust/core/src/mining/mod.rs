@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub use depth_first::mine;
 pub use level_wise::mine_by_passes;
 
+use crate::engine::ensure_memory;
 use crate::rules::RuleSet;
 use crate::{Error, Result};
 
@@ -56,7 +57,8 @@ impl Budget {
         let (rules, sets) = std::mem::take(&mut found.unreported);
         let max_sets =
             thresholds.max_rules.saturating_mul(Thresholds::SETS_PER_RULE).max(1_000_000);
-        if self.rules.fetch_add(rules, Relaxed) + rules > thresholds.max_rules
+        let earlier = self.rules.fetch_add(rules, Relaxed);
+        if earlier + rules > thresholds.max_rules
             || self.sets.fetch_add(sets, Relaxed) + sets > max_sets
         {
             return Err(Error::OverBudget(format!(
@@ -65,7 +67,10 @@ impl Budget {
                 thresholds.max_rules
             )));
         }
-        Ok(())
+        // Each time that the rules double, there must be room for them to double again.
+        let has_doubled = (earlier + rules).leading_zeros() < earlier.leading_zeros();
+        let record_bytes = 4 * (found.by_length.len() + 4);
+        ensure_memory("mining", if has_doubled { 5 * record_bytes * (earlier + rules) } else { 0 })
     }
 }
 

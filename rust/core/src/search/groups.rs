@@ -190,27 +190,27 @@ impl Feature<'_> {
             is_nested: true,
         };
         let (nodes, net) = learn_tree(engine, &sample, options)?;
-        let groups = (0..=nodes.len() / 2).rev().map(|splits| self.leaves(&nodes, splits));
-        let mut fitting = groups.filter(|groups| self.size(groups) <= self.options.max_size);
-        Ok((fitting.next().unwrap_or_default(), net))
+        // An ordered level with no rows goes where the tree sends it.
+        let mut placed: Vec<u32> = self.filled().map(|slot| slot as u32).collect();
+        placed.extend((0..self.missing_slot as u32).filter(|_| self.slots.are_ordered));
+        placed.sort_unstable();
+        placed.dedup();
+        let fits = |&splits: &usize| {
+            self.size(&self.leaves(&nodes, &placed, splits)) <= self.options.max_size
+        };
+        let counts: Vec<usize> = (1..=nodes.len() / 2).collect();
+        let splits = if fits(&counts.len()) { counts.len() } else { counts.partition_point(fits) };
+        Ok((self.leaves(&nodes, &placed, splits), net))
     }
 
-    /// The slots in each leaf of the tree of the first so many splits. An ordered level with no
-    /// rows goes where the tree sends it.
-    fn leaves(&self, nodes: &[RankedNode], splits: usize) -> Vec<Vec<u32>> {
+    /// The `placed` slots in each leaf of the tree of the first so many splits.
+    fn leaves(&self, nodes: &[RankedNode], placed: &[u32], splits: usize) -> Vec<Vec<u32>> {
         let kept: Vec<_> = nodes
             .iter()
             .filter(|own| own.node.depth > 0 && own.rank < splits)
             .map(|own| &own.node)
             .collect();
-        let is_placed = |&slot: &u32| {
-            self.masses(slot as usize).iter().any(|&mass| mass > 0)
-                || self.slots.are_ordered && (slot as usize) < self.missing_slot
-        };
-        let (mut path, mut leaves) = (
-            vec![(0..=self.missing_slot as u32).filter(is_placed).collect::<Vec<_>>()],
-            Vec::new(),
-        );
+        let (mut path, mut leaves) = (vec![placed.to_vec()], Vec::new());
         for (place, node) in kept.iter().enumerate() {
             path.truncate(node.depth);
             let passes = |&slot: &u32| {

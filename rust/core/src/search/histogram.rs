@@ -6,6 +6,9 @@ use super::table::Table;
 use crate::bits;
 use crate::random::mix;
 
+/// A histogram has at most so many lanes times bins, or else so many lanes.
+const MAX_CELLS: usize = 1 << 21;
+const FEWEST_LANES: usize = 8;
 /// Thinning keeps every row whose residual is this large.
 const LARGE_RESIDUAL: f64 = 0.15;
 
@@ -45,12 +48,13 @@ impl RowValues {
         Self { packed, pair_of_class, lanes, unit: part.unit }
     }
 
-    /// A lane for each class that has a count.
+    /// A lane for each class that has a count. Classes share lanes if a histogram would be huge,
+    /// which hides some of a condition's gain but invents none.
     pub fn of_present_classes(part: &Part, counts: &[f64]) -> Self {
         let present: Vec<usize> = (0..counts.len()).filter(|&class| counts[class] > 0.0).collect();
-        Self::of_classes(part, present.len().max(1), |class| {
-            present.binary_search(&class).unwrap_or(0)
-        })
+        let lanes =
+            present.len().clamp(1, (MAX_CELLS / part.table.bins().max(1)).max(FEWEST_LANES));
+        Self::of_classes(part, lanes, |class| present.binary_search(&class).unwrap_or(0) % lanes)
     }
 
     /// Pairs of residual and curvature, for fewer rows. A row whose residual is small stays by

@@ -6,6 +6,7 @@
 //! rule is taken out and put back, or edited, and those that add least are dropped.
 
 mod drafting;
+mod from_tree;
 mod segments;
 
 use std::sync::Arc;
@@ -23,6 +24,8 @@ use crate::{Result, bits};
 use drafting::Drafter;
 use segments::{Insertion, Segments};
 
+/// With more classes than this, the list comes from a tree.
+const MANY_CLASSES: usize = 32;
 /// See [`Terms`].
 const PROVEN_SHARE: f64 = 0.9;
 /// A round grows past the bound by a share, and must lower the loss by a share to be repeated.
@@ -321,6 +324,13 @@ impl Learner<'_> {
 pub fn learn_list(engine: &Engine, sample: &Sample, options: &ListOptions) -> Result<Vec<Rule>> {
     let table = &Table::new(engine, sample)?;
     let part = &Part::whole(table);
+    let is_plain = options.criterion == Criterion::InfoGain && options.pruning.is_none();
+    if is_plain && part.classes() > MANY_CLASSES {
+        let bodies = from_tree::list_from_tree(part, options)?;
+        if bodies.iter().all(|body| body.len() <= options.max_conditions) {
+            return Ok(bodies.into_iter().map(|body| Rule { body, class: 0 }).collect());
+        }
+    }
     let tariff = Tariff::new(
         part,
         Terms { picks_class: false, proven_share: PROVEN_SHARE, complexity: options.complexity },

@@ -5,6 +5,10 @@
 //! split is also chosen again with the subtrees below it held still (Carreira-Perpinan and
 //! Tavallali 2018, "Alternating optimization of decision trees").
 
+mod subtree;
+
+pub use subtree::RankedNode;
+
 use super::charge::{PRICE_SHARE, Tariff, Terms};
 use super::histogram::{Histogram, RowValues, pack};
 use super::merit::{Benefit, Entropy, Merit};
@@ -14,8 +18,9 @@ use super::shares::{loss, smoothed};
 use super::sharpen::sharpen;
 use super::table::{Sample, Table};
 use crate::engine::Engine;
-use crate::rules::{Condition, Node, Values};
+use crate::rules::{Condition, Node};
 use crate::{Result, bits};
+use subtree::{Split, Subtree, list_nodes};
 
 /// See [`Terms`].
 const PROVEN_SHARE: f64 = 0.8;
@@ -37,72 +42,6 @@ pub struct TreeOptions {
     pub min_in_leaf: f64,
     /// Whether splits stay as they were first chosen, so that the first few make a good tree too.
     pub is_nested: bool,
-}
-
-#[derive(Clone)]
-struct Split {
-    /// Every row passes one of them.
-    conditions: [Condition; 2],
-    children: [Subtree; 2],
-    charge: f64,
-    /// How many splits were made before it.
-    rank: usize,
-}
-
-#[derive(Clone)]
-struct Subtree {
-    rows: Vec<u64>,
-    counts: Vec<f64>,
-    /// Smoothed towards those of the parent.
-    shares: Vec<f64>,
-    /// As a leaf.
-    loss: f64,
-    depth: usize,
-    parent_column: Option<usize>,
-    split: Option<Box<Split>>,
-    /// A leaf's best split, once that was sought.
-    offer: Option<Option<Box<Split>>>,
-}
-
-impl Split {
-    fn size(&self) -> usize {
-        self.conditions[0].size().max(self.conditions[1].size())
-    }
-
-    /// What it adds to a leaf with the given loss, beyond its charge.
-    fn net(&self, loss: f64) -> f64 {
-        loss - self.children[0].loss - self.children[1].loss - self.charge
-    }
-}
-
-impl Subtree {
-    /// The loss with the charges, and the size.
-    fn totals(&self) -> (f64, usize) {
-        let Some(split) = &self.split else { return (self.loss, 0) };
-        let [left, right] = split.children.each_ref().map(Self::totals);
-        (left.0 + right.0 + split.charge, left.1 + right.1 + split.size())
-    }
-
-    fn leaves(&mut self) -> Vec<&mut Self> {
-        if self.split.is_none() {
-            return vec![self];
-        }
-        self.split.iter_mut().flat_map(|split| &mut split.children).flat_map(Self::leaves).collect()
-    }
-
-    /// Cuts every subtree that adds at most `rate` for its size. Returns the least rate left,
-    /// with the totals.
-    fn cut(&mut self, rate: f64) -> (f64, f64, usize) {
-        let Some(split) = &mut self.split else { return (f64::INFINITY, self.loss, 0) };
-        let [left, right] = split.children.each_mut().map(|child| child.cut(rate));
-        let (cost, size) = (left.1 + right.1 + split.charge, left.2 + right.2 + split.size());
-        let own = (self.loss - cost) / size as f64;
-        if own > rate {
-            return (own.min(left.0).min(right.0), cost, size);
-        }
-        self.offer = Some(self.split.take());
-        (f64::INFINITY, self.loss, 0)
-    }
 }
 
 struct Learner<'a> {
@@ -348,37 +287,6 @@ impl Learner<'_> {
     }
 }
 
-/// A node, and how many splits were made before the one that made it.
-pub struct RankedNode {
-    pub node: Node,
-    pub rank: usize,
-}
-
-/// Lists the nodes below `tree`. Below a condition that no gap passes, none mentions gaps.
-fn list_nodes(tree: &Subtree, path: &mut Vec<Condition>, out: &mut Vec<RankedNode>) {
-    let Some(split) = &tree.split else { return };
-    let reads_second = |condition: &Condition| match condition.values {
-        Values::Interval { above, .. } if condition.values.point().is_none() => {
-            (above.is_finite(), 0)
-        }
-        Values::Levels(ref codes) => {
-            (condition.negated, codes.first().copied().unwrap_or(u32::MAX))
-        }
-        _ => (condition.negated, 0),
-    };
-    let mut branches: Vec<_> = split.conditions.iter().zip(&split.children).collect();
-    branches.sort_by_key(|(condition, _)| reads_second(condition));
-    for (condition, child) in branches {
-        let may_be_missing =
-            path.iter().all(|earlier| earlier.column != condition.column || earlier.missing);
-        path.push(Condition { missing: condition.missing && may_be_missing, ..condition.clone() });
-        let node = Node { depth: path.len(), condition: path.last().cloned(), class: 0 };
-        out.push(RankedNode { node, rank: split.rank });
-        list_nodes(child, path, out);
-        path.pop();
-    }
-}
-
 /// The nodes in depth-first order, and what the tree gains beyond its charges. Classes are left
 /// for all the rows to decide.
 pub fn learn_tree(
@@ -386,12 +294,17 @@ pub fn learn_tree(
     sample: &Sample,
     options: TreeOptions,
 ) -> Result<(Vec<RankedNode>, f64)> {
-    let table = &Table::new(engine, sample)?;
-    let part = &Part::whole(table);
-    let tariff = Tariff::new(
-        part,
-        Terms { picks_class: false, proven_share: PROVEN_SHARE, complexity: 1.0 },
-    );
+    tree_of(&Part::whole(&Table::new(engine, sample)?), options, 1.0)
+}
+
+/// `complexity` scales the charges.
+pub(super) fn tree_of(
+    part: &Part,
+    options: TreeOptions,
+    complexity: f64,
+) -> Result<(Vec<RankedNode>, f64)> {
+    let tariff =
+        Tariff::new(part, Terms { picks_class: false, proven_share: PROVEN_SHARE, complexity });
     let root = Learner { part, options, tariff, total: part.mass(&part.rows, &part.rows) }.run()?;
     let mut nodes =
         vec![RankedNode { node: Node { depth: 0, condition: None, class: 0 }, rank: 0 }];

@@ -2,22 +2,19 @@
 //! (Fulton, Kasif and Salzberg 1995, "Efficient algorithms for finding multi-way splits").
 //!
 //! Going up the values, keep the best total for each number of cuts and class of the last
-//! interval. Ties go to the fewest cuts, then the highest. A closed bucket is opened only if a cut inside it could
-//! match the best total, even were all of its rows then right.
+//! interval. Ties go to the fewest cuts, then the highest. A closed bucket is opened only if a cut
+//! inside it could match the best total, even were all of its rows then right.
 
-use std::rc::Rc;
+mod between_buckets;
 
 use super::profile::{buckets, mass};
-use super::{Cell, Gap, Step};
+use super::{Cell, Step};
 use crate::Result;
 use crate::engine::Engine;
+use between_buckets::between_buckets;
 
-/// The cuts that led to a total, last first.
-struct Link {
-    gap: Gap,
-    earlier: Trail,
-}
-type Trail = Option<Rc<Link>>;
+/// The most bounds that are kept, for all the closed buckets together. Past that, all are opened.
+const MAX_BOUNDS: usize = 1 << 21;
 
 /// The best total with a given number of cuts, and the best that ends in another class.
 #[derive(Clone, Copy, Default)]
@@ -50,51 +47,6 @@ impl Leaders {
 
 fn may_hide_a_cut(bucket: &[Cell]) -> bool {
     bucket[0].is_closed() && bucket.len() > 1
-}
-
-/// The best total with cuts between buckets, and those cuts.
-fn between_buckets(
-    engine: &Engine,
-    cells: &[Cell],
-    classes: usize,
-    bins: usize,
-    tolerance: f64,
-) -> Result<(f64, Vec<Gap>)> {
-    let mut totals: Vec<(f64, Trail)> = vec![(0.0, None); bins * classes];
-    let mut leaders: Vec<(f64, Trail)> = vec![(0.0, None); bins];
-    let mut last = f64::NEG_INFINITY;
-    for bucket in buckets(cells) {
-        engine.check()?;
-        for cuts in (0..bins).rev() {
-            for cell in bucket {
-                let state = &mut totals[cuts * classes + cell.class as usize];
-                if let Some((total, trail)) = leaders.get(cuts.wrapping_sub(1))
-                    && *total >= state.0 - tolerance
-                {
-                    *state = (
-                        *total,
-                        Some(Rc::new(Link { gap: (last, cell.low), earlier: trail.clone() })),
-                    );
-                }
-                state.0 += cell.mass;
-                if state.0 > leaders[cuts].0 + tolerance {
-                    leaders[cuts] = state.clone();
-                }
-            }
-        }
-        last = bucket[0].high;
-    }
-    let best = leaders[bins - 1].0;
-    let fewest = leaders
-        .iter()
-        .find(|(total, _)| *total >= best - tolerance)
-        .and_then(|(_, trail)| trail.as_deref());
-    Ok((
-        best,
-        std::iter::successors(fewest, |link| link.earlier.as_deref())
-            .map(|link| link.gap)
-            .collect(),
-    ))
 }
 
 /// Upper bounds on the totals with under `layers` cuts, shown to `visit` just before each
@@ -139,10 +91,17 @@ pub(super) fn most_correct(
     classes: usize,
     bins: usize,
 ) -> Result<Step> {
+    let closed: Vec<f64> = buckets(cells)
+        .filter(|bucket| may_hide_a_cut(bucket))
+        .map(|bucket| bucket[0].low)
+        .collect();
+    if closed.len() * bins > MAX_BOUNDS {
+        return Ok(Step::Open(closed));
+    }
     let tolerance = 1e-11 * mass(cells);
     let (best, gaps) = between_buckets(engine, cells, classes, bins, tolerance)?;
     let (mut from_below, mut wanted, layers) = (Vec::new(), Vec::new(), bins - 1);
-    if !buckets(cells).any(may_hide_a_cut) {
+    if closed.is_empty() {
         return Ok(Step::Gaps(gaps));
     }
     bound_totals(engine, buckets(cells), (classes, layers), |_, leaders| {
