@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ import workloads
 class Setting:
     seed: int
     size: float
-    data: str | None
+    data: Path | None
 
     def numeric(self, rows: int, columns: int, classes: int) -> pd.DataFrame:
         return workloads.numeric(int(rows * self.size), columns, classes, self.seed)
@@ -160,167 +161,123 @@ def predict(frame: pd.DataFrame, model: Any) -> Race:
     )
 
 
-def complete_votes() -> pd.DataFrame:
-    votes = pf.datasets.vote().dropna()
-    return votes[[*votes.columns[1:], "party"]]
-
-
 @dataclass
 class Job:
     title: str
     peer: str
-    bar: float | None
-    goal: float | None
     make: Callable[[Setting], Race]
 
 
 JOBS = {
-    "oner": Job(
-        "OneR, 5M x 20", "tuned NumPy", 3, 4, lambda at: oner(at.numeric(5_000_000, 20, 3))
-    ),
+    "oner": Job("OneR, 5M x 20", "tuned NumPy", lambda at: oner(at.numeric(5_000_000, 20, 3))),
     "text-polars": Job(
         "OneR, 5M x 10 polars strings",
         "polars",
-        2,
-        4,
         lambda at: oner_text(at.categorical(5_000_000, 10), "polars"),
     ),
     "text-pandas": Job(
         "OneR, 5M x 10 pandas strings",
         "polars",
-        2,
-        4,
         lambda at: oner_text(at.categorical(5_000_000, 10), "pandas"),
     ),
     "optimal": Job(
         "Exact cuts, 2M x 20",
         "vectorised sort",
-        5,
-        10,
         lambda at: optimal(at.numeric(2_000_000, 20, 2)),
     ),
     "logreg": Job(
-        "optbin, 2M x 20", "scikit-learn", 6, 15, lambda at: logreg(at.numeric(2_000_000, 20, 2))
+        "optbin, 2M x 20", "scikit-learn", lambda at: logreg(at.numeric(2_000_000, 20, 2))
     ),
-    "iris": Job("OneR on iris, fit and predict", "scikit-learn stump", 1, 3, lambda at: small()),
-    "knn": Job(
-        "knn_var, 20k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(20_000, 16, 3))
-    ),
+    "iris": Job("OneR on iris, fit and predict", "scikit-learn stump", lambda at: small()),
+    "knn": Job("knn_var, 20k x 16", "kd-trees, faiss", lambda at: knn(at.numeric(20_000, 16, 3))),
     "knn-large": Job(
-        "knn_var, 200k x 16", "kd-trees, faiss", 5, 15, lambda at: knn(at.numeric(200_000, 16, 3))
-    ),
-    "knn-letter": Job(
-        "knn_var, letter, 6 steps",
-        "kd-trees, faiss",
-        5,
-        15,
-        lambda at: knn(at.public("letter"), max_steps=6),
+        "knn_var, 200k x 16", "kd-trees, faiss", lambda at: knn(at.numeric(200_000, 16, 3))
     ),
     "knn-backward": Job(
         "knn_var backward, 5k x 16",
         "kd-trees, faiss",
-        8,
-        20,
         lambda at: knn(at.numeric(5_000, 16, 3), backward=True),
     ),
     "knn-wide": Job(
-        "knn_var, 5k x 60", "kd-trees, faiss", None, None, lambda at: knn(at.numeric(5_000, 60, 3))
+        "knn_var, 5k x 60", "kd-trees, faiss", lambda at: knn(at.numeric(5_000, 60, 3))
     ),
     "knn-wide-backward": Job(
         "knn_var backward, 2k x 60, 5 steps",
         "kd-trees, faiss",
-        None,
-        None,
         lambda at: knn(at.numeric(2_000, 60, 3), backward=True, max_steps=5),
     ),
     "knn-diabetes": Job(
-        "knn_var, diabetes", "kd-trees, faiss", None, None, lambda at: knn(at.public("diabetes"))
+        "knn_var, diabetes", "kd-trees, faiss", lambda at: knn(at.public("diabetes"))
     ),
     "knn-predict": Job(
         "kNN predict, 100k rows",
         "scikit-learn",
-        2,
-        None,
         lambda at: knn_predict(at.numeric(200_000, 8, 3)),
     ),
     "knn-predict-wide": Job(
         "kNN predict, 20k rows, 20 variables",
         "scikit-learn",
-        2,
-        None,
         lambda at: knn_predict(at.numeric(40_000, 20, 3), backward=True, max_steps=0),
-    ),
-    "mine": Job(
-        "mine_cars, mushroom",
-        "pyfim",
-        20,
-        50,
-        lambda at: mining(at.public("mushroom"), 0.01, 0.9, 6),
     ),
     "mine-large": Job(
         "mine_cars, 1M x 20",
         "pyfim",
-        120,
-        300,
         lambda at: mining(at.categorical(1_000_000, 20), 0.01, 0.7, 5),
     ),
     "rcar-vote": Job(
-        "rcar, vote", "pyfim, glmnet", 4, 10, lambda at: lasso(complete_votes(), 0.2, 0.8, 6)
-    ),
-    "rcar-mushroom": Job(
-        "rcar, mushroom",
-        "pyfim, glmnet",
-        5,
-        20,
-        lambda at: lasso(at.public("mushroom"), 0.1, 0.9, 4),
+        "rcar, vote", "pyfim, glmnet", lambda at: lasso(at.public("vote").dropna(), 0.2, 0.8, 6)
     ),
     "rcar-large": Job(
         "rcar, 50k x 15",
         "pyfim, glmnet",
-        4,
-        10,
         lambda at: lasso(at.categorical(50_000, 15), 0.02, 0.7, 4),
-    ),
-    "prism": Job(
-        "prism, 200k x 20",
-        "Weka Prism",
-        100,
-        500,
-        lambda at: covering(at.categorical(200_000, 20, noise=0), "Prism"),
-    ),
-    "list": Job(
-        "PrismClassifier, 200k x 20",
-        "Weka JRip",
-        100,
-        500,
-        lambda at: covering(at.categorical(200_000, 20), "JRip"),
     ),
     "predict-oner": Job(
         "OneR predict, 1M x 20",
         "scikit-learn tree",
-        3,
-        None,
         lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRClassifier()),
     ),
     "predict-prism": Job(
         "PRISM predict, 1M x 20",
         "scikit-learn tree",
-        3,
-        None,
         lambda at: predict(at.numeric(1_000_000, 20, 3), pf.PrismClassifier()),
     ),
     "predict-tree": Job(
         "1R tree predict, 1M x 20",
         "scikit-learn tree",
-        3,
-        None,
         lambda at: predict(at.numeric(1_000_000, 20, 3), pf.OneRTreeClassifier()),
     ),
     "predict-rcar": Job(
         "RCAR predict, 1M x 20",
         "scikit-learn tree",
-        3,
-        None,
         lambda at: predict(at.numeric(1_000_000, 20, 3), pf.RcarClassifier()),
+    ),
+}
+#: These run only when named, as they need Debian's weka, or UCI's letter or mushroom in --data.
+EXTRA_JOBS = {
+    "knn-letter": Job(
+        "knn_var, letter, 6 steps",
+        "kd-trees, faiss",
+        lambda at: knn(at.public("letter"), max_steps=6),
+    ),
+    "mine": Job(
+        "mine_cars, mushroom",
+        "pyfim",
+        lambda at: mining(at.public("mushroom"), 0.01, 0.9, 6),
+    ),
+    "rcar-mushroom": Job(
+        "rcar, mushroom",
+        "pyfim, glmnet",
+        lambda at: lasso(at.public("mushroom"), 0.1, 0.9, 4),
+    ),
+    "prism": Job(
+        "prism, 200k x 20",
+        "Weka Prism",
+        lambda at: covering(at.categorical(200_000, 20, noise=0), "Prism"),
+    ),
+    "list": Job(
+        "PrismClassifier, 200k x 20",
+        "Weka JRip",
+        lambda at: covering(at.categorical(200_000, 20), "JRip"),
     ),
 }

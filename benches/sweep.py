@@ -78,6 +78,14 @@ def fitting(make: Callable[[], Any]) -> Callable[[Any, pd.Series], Callable[[], 
     return lambda X, y: lambda: make().fit(X, y)
 
 
+def weighted(make: Callable[[], Any]) -> Callable[[Any, pd.Series], Callable[[], Any]]:
+    def prepare(X: Any, y: pd.Series) -> Callable[[], Any]:
+        weights = np.random.default_rng(0).exponential(size=len(y))
+        return lambda: make().fit(X, y, sample_weight=weights)
+
+    return prepare
+
+
 def using(make: Callable[[], Any], method: str) -> Callable[[Any, pd.Series], Callable[[], Any]]:
     def prepare(X: Any, y: pd.Series) -> Callable[[], Any]:
         use = getattr(make().fit(X[:5_000], y[:5_000]), method)
@@ -104,6 +112,9 @@ CALLS = {
     **{f"Binner.{name}": fitting(lambda name=name: pf.Binner(name)) for name in METHODS},
     "Binner.transform": using(pf.Binner, "transform"),
     **{f"{name}.fit": fitting(make) for name, make in MODELS.items()},
+    **{f"{name}.weighted": weighted(MODELS[name]) for name in ("oner", "list", "tree", "rcar")},
+    "Binner.weighted": weighted(lambda: pf.Binner("quick_mdlp")),
+    "compare": on_table(pf.compare),
     **{
         f"{name}.{method}": using(make, method)
         for method in ("predict", "predict_proba", "explain", "to_sql")

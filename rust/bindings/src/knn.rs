@@ -1,8 +1,9 @@
 //! The search for variables, and the votes of a fitted model.
 
 use numpy::{IntoPyArray, PyReadwriteArray1};
+use plainfit_core::engine::{Engine, ensure_memory};
 use plainfit_core::knn::{self, Index, Request, Scored, Scorer, Variable, Votes};
-use plainfit_core::{Result, column, engine::Engine};
+use plainfit_core::{Result, column};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -38,6 +39,12 @@ impl Points<'_> {
 
 impl<'a> PointsView<'a> {
     fn variables(&self, engine: &Engine) -> Result<Vec<Variable<'a>>> {
+        // A rank for each value, and for each thread the points of a few columns.
+        let cells = self.columns.len() * self.labels.rows();
+        ensure_memory(
+            "the search for neighbours",
+            4 * cells + 100 * engine.threads() * self.labels.rows(),
+        )?;
         engine.map(&self.columns, |&(values, categorical)| Ok(Variable::new(values, categorical)))
     }
 

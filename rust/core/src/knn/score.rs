@@ -164,7 +164,7 @@ impl Scorer<'_> {
         })
     }
 
-    /// Adds the errors of one point's rows, whose neighbours the neighbours holds.
+    /// Adds the errors of one point's rows, whose neighbours the worker holds.
     #[inline(always)]
     fn judge(&self, cloud: &Cloud, point: u32, worker: &mut Worker) {
         let (points, distances) = (&worker.neighbours.points[..], &worker.neighbours.distances[..]);
