@@ -5,8 +5,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 from matplotlib import pyplot
 from plainfit import _core
+from plainfit.__main__ import main
 
 matplotlib.use("Agg")
+pytest.register_assert_rewrite("databases", "support")
 
 settings.register_profile(
     "quick",
@@ -39,3 +41,15 @@ def n_jobs(request):
 def close_figures():
     yield
     pyplot.close("all")
+
+
+@pytest.fixture
+def cli(capfd, tmp_path, monkeypatch):
+    """Runs the command in a scratch folder, for its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main(list(arguments))
+        return status, *capfd.readouterr()
+
+    return run

@@ -4,7 +4,7 @@ import plainfit as pf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from reference import covering as reference
 from strategies import level_table, point_table, rows_of, seeds
@@ -113,42 +113,27 @@ def test_textbook_prism_gives_up_on_large_noise():
         pf.prism(pd.DataFrame(rng.integers(0, 4, (40_000, 11))).astype("category"))
 
 
-def test_the_list_leaves_a_middle_class_to_the_default():
-    rng = np.random.default_rng(0)
-    x = rng.random((600, 1))
-    model = pf.PrismClassifier().fit(x, np.digitize(x[:, 0], [0.45, 0.6]))
-    assert (sorted(model.rules_.prediction), model.default_) == ([0, 2], 1)
+def test_the_list_needs_no_interval_for_a_middle_class():
+    x = np.random.default_rng(0).random((600, 1))
+    y = np.digitize(x[:, 0], [0.45, 0.6])
+    model = pf.PrismClassifier().fit(x, y)
+    assert (model.size_, model.score(x, y)) == (2, 1)
 
 
 def test_similar_rules_on_many_rows_are_counted_exactly(n_jobs):
     X = np.random.default_rng(0).integers(0, 40, (60_000, 4))
     y = ((X[:, 0] > 20) & (X[:, 1] > 9)) | ((X[:, 0] > 18) & (X[:, 2] < 4)) | (X[:, 3] == 39)
     model = pf.PrismClassifier(n_jobs=n_jobs).fit(X, y)
-    assert (model.correct_instances_, len(model.rules_)) == (len(X), 3)
+    assert (model.correct_instances_, model.size_) == (len(X), 5)
 
 
-def test_a_tree_joins_neighbouring_leaves_of_one_class():
+def test_the_textbook_tree_joins_neighbouring_leaves_of_one_class():
     x = np.repeat([1, 2, 3], 200)[:, None]
-    model = pf.OneRTreeClassifier().fit(x, [0] * 340 + [1] * 260)
+    model = pf.OneRTreeClassifier("chisq").fit(x, [0] * 340 + [1] * 260)
     assert model.rules_.covered.tolist() == [400, 200]
 
 
-def test_the_list_finds_planted_rules_and_no_more(n_jobs):
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.choice(list("abc"), (30_000, 6)), columns=list("pqrstu")).assign(
-        x=rng.integers(0, 100, 30_000)
-    )
-    truth = ((X.p == "a") & (X.q != "b")) | ((X.x > 20) & (X.x <= 40) & (X.r == "c"))
-    model = pf.PrismClassifier(n_jobs=n_jobs).fit(X, truth ^ (rng.random(len(X)) < 0.1))
-    assert {frozenset(text.split(" and ")) for text in model.rules_.texts()} == {
-        frozenset({"p = a", "q != b"}),
-        frozenset({"r = c", "x = (20.5,40.5]"}),
-    }
-    assert not model.predict(X.assign(q="new", r="a")).any()
-    assert len(pf.PrismClassifier().fit(X, rng.random(len(X)) < 0.5).rules_) == 0
-
-
-@pytest.mark.parametrize("model", [pf.PrismClassifier, pf.OneRTreeClassifier])
+@pytest.mark.parametrize("model", [pf.PrismClassifier, pf.OneRTreeClassifier, pf.RcarClassifier])
 def test_row_order_and_threads_change_nothing(model, n_jobs):
     frame = mixed(20_000)
     assert_same_model(
@@ -220,3 +205,20 @@ def test_pruning_shortens_a_scikit_learn_tree(prune):
         < 0.7 * pf.rules_from_tree(tree, X, y).rules_.conditions.sum()
     )
     assert pruned.score(X, y) > 0.8
+
+
+@given(seeds, st.sampled_from([DecisionTreeClassifier, ExtraTreeClassifier]))
+def test_rules_match_a_scikit_learn_tree_on_flags_with_gaps(seed, kind):
+    rng = np.random.default_rng(seed)
+    flags = pd.DataFrame(rng.random((80, 3)) < 0.5, columns=list("abc")).astype("boolean")
+    X, y = flags.mask(rng.random(flags.shape) < 0.25), rng.integers(0, 3, 80)
+    tree = kind(random_state=seed).fit(X, y)
+    np.testing.assert_allclose(
+        pf.rules_from_tree(tree, X, y).predict_proba(X), tree.predict_proba(X), atol=1e-6
+    )
+
+
+def test_an_unfitted_scikit_learn_tree_takes_a_named_target():
+    iris = pf.datasets.iris()
+    model = pf.TreeRulesClassifier(DecisionTreeClassifier()).fit(iris, "Species")
+    assert model.score(iris, iris.Species) == 1

@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster, get_task_stream
 
 from support import METHODS, MODELS, assert_same_model, mixed
 
+SEARCHERS = [pf.PrismClassifier, pf.OneRTreeClassifier, pf.RcarClassifier]
 pytestmark = pytest.mark.filterwarnings("ignore:.*instance", "ignore:unused levels")
 
 
@@ -71,6 +72,33 @@ def test_models_equal_those_in_memory(frame, fit):
     assert_same_model(fit(frame), fit(partitioned(frame)), frame)
 
 
+@pytest.mark.parametrize("model", SEARCHERS)
+@pytest.mark.parametrize("weights", [None, "count"])
+def test_a_sampled_table_gives_one_model_wherever_it_is(model, weights, tmp_path):
+    large = mixed(150_000, seed=2).sort_values("colour", ignore_index=True)
+    large.to_parquet(tmp_path / "large.parquet", row_group_size=40_000)
+    expected = model().fit(large, "y", sample_weight=weights)
+    for table in (partitioned(large), tmp_path / "large.parquet"):
+        assert_same_model(expected, model().fit(table, "y", sample_weight=weights), large[:500])
+
+
+def test_labels_are_paired_by_position_or_refused():
+    iris = pf.datasets.iris().sample(frac=1, random_state=1).set_axis([0, 1, 2] * 50)
+    lazy = dd.from_pandas(iris, 3, sort=False)
+    X, expected = lazy.drop(columns="Species").persist(), pf.OneRClassifier().fit(iris, "Species")
+    for y in (lazy.Species.persist(), iris.Species):
+        assert_same_model(expected, pf.OneRClassifier().fit(X, y), iris)
+    with pytest.raises(ValueError, match="partitions"):
+        pf.OneRClassifier().fit(X, lazy.Species.repartition(npartitions=2))
+
+
+def test_a_lazy_prediction_keeps_its_model(frame):
+    model = pf.PrismClassifier().fit(frame, "y")
+    lazy, expected = model.predict(partitioned(frame)), model.predict(frame)
+    model.fit(frame, "flag")
+    assert lazy.compute().tolist() == expected.tolist()
+
+
 def test_mined_rules_equal_those_in_memory(frame):
     lazy, eager = (
         pf.mine_cars(table, 7, 0.004, 0.6, 5).to_frame() for table in (partitioned(frame), frame)
@@ -110,8 +138,9 @@ def test_knn_spreads_its_candidates(frame, client, backward):
     [
         lambda table: str(pf.OneRClassifier().fit(table, "y")),
         lambda table: str(pf.mine_cars(table, 7, 0.05)),
+        *(lambda table, model=model: str(model().fit(table, "y")) for model in SEARCHERS),
     ],
-    ids=["OneR", "mining"],
+    ids=["OneR", "mining", "list", "tree", "rcar"],
 )
 def test_a_worker_killed_in_mid_fit(frame, client, tmp_path, fit):
     def read(part):

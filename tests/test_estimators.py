@@ -1,5 +1,6 @@
 """What scikit-learn expects of every estimator."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -14,9 +15,20 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from support import MODELS, assert_same_model, mixed, split, table
 
+ESTIMATORS = [*(model() for model in MODELS), pf.Binner(), pf.Binner("mdlp")]
+COUNTING = [
+    clone(own).set_params(weights_are="counts") for own in ESTIMATORS if hasattr(own, "weights_are")
+]
 
-@parametrize_with_checks([*(model() for model in MODELS), pf.Binner(), pf.Binner("mdlp")])
-@pytest.mark.filterwarnings("ignore:no usable rule")
+
+def expected_failures(estimator):
+    reason = "relative weights are no evidence of more rows"
+    is_relative = getattr(estimator, "weights_are", None) == "relative"
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_relative else {}
+
+
+@parametrize_with_checks(ESTIMATORS + COUNTING, expected_failed_checks=expected_failures)
+@pytest.mark.filterwarnings("ignore:no usable", "ignore:the class")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -44,7 +56,9 @@ def test_pickle_and_clone(model):
 TIED = pd.DataFrame({"weak": list("ppqqrrss"), "strong": list("pppqqqqq"), "y": list("aaabbbba")})
 TIED_LEVEL = pd.DataFrame({"x": list("ppqq"), "y": list("aaab")})
 WEIGHTS = {"top": 20}
-SEARCH = {"k_vec": [4], "scaling": 0, "backward": True, "max_steps": 1, "class_weight": WEIGHTS}
+SHARED = {"class_weight": WEIGHTS, "costs": WEIGHTS}
+RULES = SHARED | {"max_size": 2, "weights_are": "counts"}
+SEARCH = SHARED | {"k_vec": [4], "scaling": 0, "backward": True, "max_steps": 1}
 #: For each parameter: another value; or that value with the settings and table that show it.
 CHANGES = {
     pf.Binner: {
@@ -53,8 +67,10 @@ CHANGES = {
         "labels": list("abcde"),
         "encode": "ordinal",
         "min_bucket": (30, {"method": "holte"}, None),
+        "weights_are": ("counts", {"method": "mdlp"}, None),
     },
-    pf.OneRClassifier: {
+    pf.OneRClassifier: RULES
+    | {
         "binning": "length",
         "nbins": (3, {"binning": "length"}, None),
         "min_bucket": (30, {"binning": "holte"}, None),
@@ -69,9 +85,9 @@ CHANGES = {
         "class_ties": ("unused", {}, TIED_LEVEL),
         "merge_bins": (False, {"binning": "length"}, None),
         "unseen": ("missing", {}, TIED_LEVEL),
-        "class_weight": WEIGHTS,
     },
-    pf.PrismClassifier: {
+    pf.PrismClassifier: RULES
+    | {
         "strategy": "textbook",
         "criterion": "chisq",
         "prune": ("pessimistic", {"strategy": "textbook"}, None),
@@ -80,45 +96,47 @@ CHANGES = {
         "max_conditions": 1,
         "max_rules": 1,
         "verbose": (True, {"strategy": "textbook"}, TIED),
-        "class_weight": WEIGHTS,
     },
-    pf.OneRTreeClassifier: {
+    pf.OneRTreeClassifier: RULES
+    | {
         "criterion": "accuracy",
         "max_depth": 1,
         "min_samples_split": 200,
         "binning": "optimal",
-        "class_weight": WEIGHTS,
     },
-    pf.TreeRulesClassifier: {
+    pf.TreeRulesClassifier: RULES
+    | {
         "tree": (DecisionTreeClassifier(), {}, pf.datasets.iris()),
         "prune": "chisq",
     },
-    pf.RcarClassifier: {
+    pf.RcarClassifier: RULES
+    | {
         "s": 0.1,
         "c": 0.95,
         "maxl": 2,
         "lambd": 0.1,
         "nfolds": 3,
         "select": "errors",
-        "rule_budget": 10,
-        "max_rules": (2, {"s": 0.1}, None),
+        "rule_budget": 3,
+        "monotonic_cst": (
+            {"count": 1},
+            {},
+            mixed(classes=2).assign(count=lambda own: -own["count"]),
+        ),
         "missing_items": False,
-        "class_weight": WEIGHTS,
         "random_state": 1,
     },
     pf.KnnVarClassifier: SEARCH
-    | {"force": ["flag"], "min_improvement": 0.1, "return_all_rates": True, "verbose": 1},
+    | {"force": ["flag"], "min_improvement": 0.1, "return_all_rates": True, "verbose": 1}
+    | {"missing_flags": (False, {}, pd.DataFrame({"x": [1.0, None] * 9, "y": list("ab") * 9}))},
     pf.KnnTreeClassifier: SEARCH
     | {"max_leaves": 2, "min_samples_leaf": 100, "nfolds": 3, "random_state": 1},
 }
 
 
-def observe(model, frame, capsys):
+def observe(model, frame, capsys, **extras):
     X, y = split(frame)
-    try:
-        model.fit(X, y)
-    except ValueError as error:
-        return str(error)
+    model.fit(X, y, **extras)
     if isinstance(model, pf.Binner):
         return model.transform(X).to_csv()
     return (
@@ -130,17 +148,40 @@ def observe(model, frame, capsys):
 
 
 @pytest.mark.parametrize(
-    ("model", "name"), [(model, name) for model in CHANGES for name in model().get_params()]
+    ("model", "name"),
+    [
+        (model, name)
+        for model in CHANGES
+        for name in model().get_params()
+        if (model, name) != (pf.RcarClassifier, "max_rules")
+    ],
 )
-@pytest.mark.filterwarnings("ignore:no rule")
+@pytest.mark.filterwarnings("ignore:no (rule|usable)")
 def test_each_parameter_has_an_effect_but_n_jobs(model, name, capsys):
     change = 1 if name == "n_jobs" else CHANGES[model][name]
     value, settings, frame = change if isinstance(change, tuple) else (change, {}, None)
     frame = mixed() if frame is None else frame
+    extras = {"sample_weight": np.full(len(frame), 30)} if name == "weights_are" else {}
     before, after = (
-        observe(model(**settings | extra), frame, capsys) for extra in ({}, {name: value})
+        observe(model(**settings | own), frame, capsys, **extras) for own in ({}, {name: value})
     )
     assert (before == after) == (name == "n_jobs")
+
+
+def test_max_rules_stops_mining():
+    with pytest.raises(pf.LimitError, match="max_rules=2 "):
+        pf.RcarClassifier(s=0.1, max_rules=2).fit(mixed(), "y")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_parameters_set_after_a_fit_change_nothing(model):
+    frame, new = mixed(), mixed(50, seed=1).assign(colour="new")
+    fitted, changes = model().fit(frame, "y"), CHANGES[model]
+    later = copy.copy(fitted).set_params(
+        **{name: own[0] if isinstance(own, tuple) else own for name, own in changes.items()}
+    )
+    assert_same_model(fitted, later, new)
+    np.testing.assert_array_equal(fitted.predict(new), later.predict(new))
 
 
 @pytest.mark.parametrize(

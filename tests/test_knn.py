@@ -170,17 +170,26 @@ def test_an_infinity_names_its_column():
 
 def test_gaps_take_the_median():
     frame = pf.datasets.breastcancer()
-    model = pf.KnnVarClassifier().fit(frame, "Class")
+    model = pf.KnnVarClassifier(missing_flags=False).fit(frame, "Class")
     filled = frame.fillna(frame["Bare Nuclei"].median())
     assert outcome(model) == outcome(pf.KnnVarClassifier().fit(filled, "Class"))
     np.testing.assert_array_equal(model.predict_proba(frame), model.predict_proba(filled))
     assert "median: Bare Nuclei (16)" in model.summary()
 
 
-def test_rare_levels_pool():
-    x = [f"common{at}" for at in range(15) for _ in range(4)] + ["rare1", "rare2", "rare3"]
-    model = pf.KnnVarClassifier([1]).fit(pd.DataFrame({"x": x}), ["a"] * 60 + ["b"] * 3)
-    assert model.rate_ == 0
+def test_any_number_of_levels_are_told_apart():
+    codes = np.arange(1_500) % 75
+    assert (
+        pf.KnnVarClassifier().fit(pd.DataFrame({"shop": codes.astype(str)}), codes % 3).rate_ == 0
+    )
+
+
+def test_a_gap_may_be_a_variable_but_not_in_the_r_function():
+    frame = pd.DataFrame({"y": ["bad"] * 30 + ["good"] * 90, "x": [5.0] * 30 + [None] * 90})
+    model = pf.KnnVarClassifier().fit(frame, "y")
+    assert (model.rate_, model.history_.feature[1]) == (0, "x is missing")
+    with pytest.warns(UserWarning, match="no usable variable"):
+        assert pf.knn_var(frame).rate_ == 0.25
 
 
 def test_test_table_call_and_one_class(capsys):
@@ -217,4 +226,4 @@ def test_leaves_get_their_own_variables():
     np.testing.assert_array_equal(
         model.predict(X[left]), pf.KnnVarClassifier().fit(X[left], y[left]).predict(X[left])
     )
-    assert pf.KnnTreeClassifier().fit(pf.datasets.iris(), "Species").n_leaves_ == 1
+    assert pf.KnnTreeClassifier().fit(X, X.a + X.b > 0).n_leaves_ == 1

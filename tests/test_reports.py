@@ -1,11 +1,10 @@
-"""Explanations, summaries, pictures, notebook views and comparisons."""
+"""Explanations, summaries, pictures and notebook views."""
 
 import numpy as np
 import pandas as pd
 import plainfit as pf
 import pytest
 from matplotlib.axes import Axes
-from sklearn.dummy import DummyClassifier
 
 from support import MODELS, RULE_MODELS, mixed, split
 
@@ -69,7 +68,7 @@ def test_users_text_stays_text(model):
     [
         *((model, {}) for model in MODELS),
         (pf.RcarClassifier, {"kind": "path"}),
-        (pf.RcarClassifier, {"kind": "weights"}),
+        (pf.RcarClassifier, {"kind": "cv"}),
         (pf.KnnVarClassifier, {"kind": "step"}),
     ],
 )
@@ -87,22 +86,27 @@ def test_plots_fit_their_figure_with_long_names_and_many_levels(model, options, 
     assert page.contains(*drawn.min) and page.contains(*drawn.max)
 
 
-def test_compare_marks_the_smallest_close_model():
-    result = pf.compare(pf.datasets.iris(), target="Species")
-    assert result.index.tolist() == ["majority", "oner", "prism", "tree", "rcar", "knn", "knn_tree"]
-    assert result.accuracy["majority"] == pytest.approx(1 / 3)
-    best = result.loc[result.accuracy.idxmax()]
-    close = result[result.accuracy >= best.accuracy - best.accuracy_se - 1e-9]
-    assert result.conditions.fillna(np.inf)[result.chosen].tolist() == [
-        close.conditions.fillna(np.inf).min()
+def test_a_list_prints_numbers_probabilities_rows_and_its_default():
+    X = pd.DataFrame({"x": np.repeat(["a", "b"], [100, 900])})
+    model = pf.PrismClassifier().fit(X, np.repeat(["bad", "ok", "bad", "ok"], [40, 60, 18, 882]))
+    assert str(model).splitlines()[1:] == [
+        "0. If x = a then y = ok  (P(bad) = 0.369, 100 rows)",
+        "   Otherwise y = ok      (P(bad) = 0.024, 900 rows)",
+        "Training accuracy: 942 of 1000 instances classified correctly (94.2%)",
     ]
-    assert len(result.plot().containers) == 7
+    assert "Otherwise" in model.summary().split("Confidence")[1]
+    assert "<td>Otherwise</td>" in model._repr_html_()
+    assert model.rules_.to_frame(default=True).covered.tolist() == [100, 900]
+    assert model.rules_.to_frame().rule.tolist() == ["x = a"]
+    drawn = model.plot()
+    assert drawn.get_yticklabels()[0].get_text().startswith("0. ")
+    assert any("100" in text.get_text() for text in drawn.texts)
 
 
-def test_compare_takes_other_models_and_survives_one_that_fails():
-    frame = pf.datasets.iris().assign(huge=np.inf)
-    with pytest.warns(UserWarning, match="knn is left out.*'huge'"):
-        result = pf.compare(
-            frame, "Species", models={"knn": pf.KnnVarClassifier(), "dummy": DummyClassifier()}
-        )
-    assert result.accuracy.isna().tolist() == [False, True, False]
+def test_a_long_set_is_cut_short_only_in_print():
+    codes = np.arange(8_000) % 40
+    X = pd.DataFrame({"shop": [f"s{code:02}" for code in codes]})
+    model = pf.RcarClassifier().fit(X, codes < 12)
+    assert "shop in {s00, s01, s02, s03, s04, ... 7 more}" in str(model)
+    assert all("s11" in text for text in (model.rules_.to_frame().rule[0], model.to_sql()))
+    assert model.size_ == 3

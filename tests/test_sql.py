@@ -1,10 +1,8 @@
-"""Real databases run the SQL. PostgreSQL needs a connection string in PLAINFIT_POSTGRES."""
+"""SQL gives what `predict` gives."""
 
-import datetime
-import os
 import sqlite3
+from contextlib import closing
 
-import duckdb
 import numpy as np
 import pandas as pd
 import plainfit as pf
@@ -13,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
+from databases import Database
 from strategies import seeds
 from support import RULE_MODELS, mixed
 
@@ -24,77 +23,6 @@ texts = st.lists(
     min_size=1,
     max_size=4,
 ).map("".join)
-
-
-class Database:
-    def __init__(self, dialect):
-        self.dialect = dialect
-        if dialect == "postgres":
-            address = os.environ.get("PLAINFIT_POSTGRES") or pytest.skip(
-                "PLAINFIT_POSTGRES is not set"
-            )
-            self.connection = pytest.importorskip("psycopg").connect(address, autocommit=True)
-        else:
-            self.connection = (
-                duckdb.connect() if dialect == "duckdb" else sqlite3.connect(":memory:")
-            )
-        if dialect != "sqlite":
-            self.connection.execute("SET TimeZone = 'Asia/Tokyo'")
-
-    def _cell(self, value, is_double):
-        if pd.isna(value):
-            # In these two, a double may also be NaN.
-            return float("nan") if is_double and self.dialect != "sqlite" else None
-        value = value.to_pydatetime() if isinstance(value, pd.Timestamp) else value
-        return (
-            str(value)
-            if self.dialect == "sqlite" and isinstance(value, datetime.date | datetime.time)
-            else value
-        )
-
-    def load(self, frame):
-        def kind(column):
-            known = {
-                "floating": "DOUBLE PRECISION",
-                "integer": "BIGINT",
-                "boolean": "BOOLEAN",
-                "bytes": "BYTEA",
-                "date": "DATE",
-                "time": "TIME",
-                "timedelta64": "INTERVAL",
-            }
-            moment = "TIMESTAMPTZ" if getattr(column.dtype, "tz", None) else "TIMESTAMP"
-            return (known | {"datetime64": moment}).get(pd.api.types.infer_dtype(column), "TEXT")
-
-        columns = ", ".join(
-            f'"{name.replace(chr(34), chr(34) * 2)}" {kind(frame[name])}' for name in frame
-        )
-        self.connection.execute("DROP TABLE IF EXISTS scored")
-        self.connection.execute(f"CREATE TEMP TABLE scored (place INTEGER, {columns})")
-        row = f"({', '.join(['%s' if self.dialect == 'postgres' else '?'] * (frame.shape[1] + 1))})"
-        doubles = [dtype.kind == "f" for dtype in frame.dtypes]
-        cells = [
-            cell
-            for place, own in enumerate(frame.astype(object).to_numpy())
-            for cell in (place, *map(self._cell, own, doubles))
-        ]
-        self.connection.execute(f"INSERT INTO scored VALUES {', '.join([row] * len(frame))}", cells)
-
-    def select(self, expression):
-        return [
-            value
-            for (value,) in self.connection.execute(
-                f"SELECT {expression} FROM scored ORDER BY place"
-            ).fetchall()
-        ]
-
-    def check(self, model, frame):
-        self.load(frame)
-        assert self.select(model.to_sql(self.dialect)) == model.predict(frame).tolist()
-        shares = self.select(model.to_sql(self.dialect, probability_of=model.classes_.tolist()[-1]))
-        np.testing.assert_allclose(
-            np.array(shares, float), model.predict_proba(frame)[:, -1], rtol=1e-12
-        )
 
 
 @pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres"])
@@ -151,6 +79,95 @@ def test_sql_agrees_with_predict(database, model, seed, words, classes):
     new = on_the_cuts(fitted, frame, np.random.default_rng(seed))
     new.loc[::7, words[2]] = words[12]
     database.check(fitted, pd.concat([frame, new], ignore_index=True))
+
+
+DAYS = pd.to_datetime(["2020-01-01 00:00", "2020-06-01 00:00", "2021-02-03 04:05"])
+LONG = [2**62, 2**62 + 1, 2**62 + 2]
+#: Ways to hold the same three values, or two. A model of any one must score all the others.
+HELD_AS = {
+    "flags": [
+        ([False, True], "BOOLEAN"),
+        ([0, 1], "SMALLINT"),
+        ([0.0, 1.0], "DOUBLE PRECISION"),
+        (["FALSE", "TRUE"], "TEXT"),
+    ],
+    "codes": [
+        ([3, 7, 20], "INTEGER"),
+        (pd.Categorical([3, 7, 20]), "BIGINT"),
+        (np.float32([3, 7, 20]), "REAL"),
+        (["3", "7", "20"], "TEXT"),
+    ],
+    "fractions": [
+        ([0.1, 0.4, 1], "DOUBLE PRECISION"),
+        (np.float32([0.1, 0.4, 1]), "REAL"),
+        (["0.1", "0.4", "1"], "TEXT"),
+    ],
+    "halves": [(["0.5", "1", "2"], "TEXT"), ([0, 1, 2], "INTEGER")],
+    "times": [(DAYS, "TIMESTAMP"), (pd.Categorical(DAYS), "TIMESTAMP")],
+    "long codes": [(LONG, "BIGINT"), (list(map(str, LONG)), "TEXT")],
+}
+
+
+@settings(max_examples=2 * settings().max_examples)
+@given(st.sampled_from([*RULE_MODELS, None]), st.sampled_from(list(HELD_AS)), st.data())
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_sql_agrees_whatever_type_holds_a_column(database, model, kind, data):
+    (trained, _), (stored, type_name) = (data.draw(st.sampled_from(HELD_AS[kind])) for _ in "ab")
+    labels = data.draw(st.permutations(list("aab" if len(trained) == 3 else "ab")))
+    frame = pd.DataFrame({"x": trained, "y": labels}).loc[list(range(len(labels))) * 30]
+    fitted = pf.OneR(pf.bin(frame)) if model is None else model().fit(frame, "y")
+    new = pd.DataFrame({"x": stored})
+    new = new.convert_dtypes(convert_integer=new.x.dtype.kind == "i", convert_floating=False)
+    database.check(fitted, new.reindex([*new.index, -1]), {"x": type_name})
+
+
+def test_binned_values_held_in_single_precision(database):
+    x = np.arange(11) / 10
+    model = pf.OneR(pf.bin(pd.DataFrame({"x": x, "y": list("aaabbccddee")})))
+    database.check(model, pd.DataFrame({"x": np.float32(x)}), {"x": "REAL"})
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+def test_sqlite_reads_any_iso_spelling(as_levels):
+    def answers(moments, texts):
+        X = pd.DataFrame({"x": pd.Categorical(moments) if as_levels else moments}).loc[[0, 1] * 15]
+        model = pf.OneRClassifier().fit(X, [0, 1] * 15)
+        query = f"SELECT {model.to_sql('sqlite')} FROM (SELECT ? AS x)"
+        return [connection.execute(query, [text]).fetchone()[0] for text in texts]
+
+    with closing(sqlite3.connect(":memory:")) as connection:
+        texts = ["2020-06-01", "2020-06-01 00:00:00", "2020-06-01T00:00:00.000"]
+        assert answers(DAYS[:2], texts) == [1] * 3
+        hours = pd.date_range("2020-01-01", periods=2, freq="h", tz="UTC")
+        zoned = [f"2020-01-01T{{}}:00:00{zone}" for zone in ("+0900", "+09", "+09:00")]
+        assert (
+            answers(hours, [text.format(hour) for hour in ("09", "10") for text in zoned])
+            == [0] * 3 + [1] * 3
+        )
+
+
+@pytest.mark.parametrize("model", RULE_MODELS)
+def test_cut_offs_agree(database, model):
+    database.check(model(costs={"top": 7, "low": 0.5}).fit(mixed(), "y"), mixed(100, seed=1))
+    frame = mixed(classes=2)
+    fitted = model().fit(frame, "y")
+    for threshold in [0.1, *fitted.predict_proba(frame[:3])[:, 1]]:
+        database.check(fitted.with_threshold(threshold), frame[:60])
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [
+        (pf.RcarClassifier, 50),
+        (lambda: pf.RcarClassifier(0.0005, lambd=1), 1_000),
+        (pf.PrismClassifier, 1_000),
+    ],
+)
+def test_many_classes(database, model, classes):
+    X = pd.DataFrame({"x": np.arange(12 * classes) % classes}).astype("category")
+    fitted = model().fit(X, X.x.astype(int).to_numpy())
+    assert len(fitted.to_sql(database.dialect)) < 400 * classes
+    database.check(fitted, X[:: classes + 1].astype(int))
 
 
 def test_a_model_of_binned_columns_takes_raw_values_or_labels(database):

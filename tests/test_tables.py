@@ -98,7 +98,7 @@ def test_every_kind_of_array_gives_one_model(model, kind):
 def test_text_is_encoded_by_value(n_jobs, values, kind):
     column = pa.array(values * 9_000, kind)
     y = np.tile(range(len(values)), 9_000)
-    model = pf.OneRClassifier(n_jobs=n_jobs).fit(
+    model = pf.OneRClassifier("length", n_jobs=n_jobs).fit(
         pa.table({"x": pa.chunked_array([column[:1001], column[1001:]])}), y
     )
     levels = sorted({value for value in values if value is not None}) + [None] * (None in values)
@@ -281,7 +281,7 @@ def test_the_functions_drop_unlabelled_rows_and_warn_of_unused_levels():
         ]
         assert caught[0].filename == __file__
         assert len(model.predict(frame)) == 24
-    assert pf.OneRClassifier().fit(
+    assert pf.OneRClassifier("length").fit(
         frame[["age"]], frame.astigmatism
     ).cont_table_.columns.tolist() == ["young", "pre-presbyopic", "presbyopic"]
 
@@ -339,3 +339,36 @@ def test_odd_arrow_dictionaries():
     assert model.rules_.texts() == ["x = a", "x = b", "x is missing"]
     with pytest.raises(TypeError, match="column 'x'"):
         model.fit(pa.table(pd.DataFrame({"x": pd.cut([1, 3], [0, 2, 4])})), [0, 1])
+    with_nan = pa.DictionaryArray.from_arrays([0, 1, 0, 1], [1.5, float("nan")])
+    assert model.fit(pa.table({"x": with_nan}), [0, 1, 0, 1]).rules_.texts()[-1] == "x is missing"
+
+
+@each_model
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.Series([4, 9] * 15, dtype="Int64").astype("category"),
+        pl.Series([4, 9] * 15, dtype=pl.Int128),
+    ],
+)
+def test_targets_of_unusual_integers(model, y):
+    X = pd.DataFrame({"x": [0.0, 1.0] * 15})
+    assert model().fit(X, y).predict(X).tolist() == [4, 9] * 15
+
+
+def test_optbin_drops_a_row_of_string_views():
+    table = pa.table({"t": pa.array(["u", None, "v"], pa.string_view()), "y": list("aab")})
+    with pytest.warns(UserWarning, match="1 instance"):
+        assert pf.optbin(table)["t"].to_pylist() == ["u", "v"]
+
+
+def test_the_last_day_of_the_calendar():
+    X = pd.DataFrame({"until": [datetime.date(9999, 12, 31), datetime.date(2020, 1, 1)] * 15})
+    assert pf.OneRClassifier().fit(X, [1, 0] * 15).predict(X).tolist() == [1, 0] * 15
+
+
+def test_a_categorical_past_the_limit_of_levels():
+    rows = 1_000_100
+    X = pd.DataFrame({"key": pd.Categorical(np.arange(rows)), "x": np.arange(rows) % 3})
+    with pytest.warns(UserWarning, match="identifiers.*'key'"):
+        assert pf.OneRClassifier().fit(X, X.x.to_numpy() > 0).feature_ == "x"

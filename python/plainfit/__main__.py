@@ -1,5 +1,6 @@
 """The `plainfit` command. Errors and warnings take one line each on standard error."""
 
+import gc
 import os
 import sys
 import warnings
@@ -16,6 +17,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Collections free nothing while the libraries load, and take a fifth of that time.
+    gc.set_threshold(200_000)
     try:
         require("typer", "cli")
         from ._cli.commands import app

@@ -88,7 +88,11 @@ def _code(feature: Feature, level: Label) -> int:
     other = len(feature.levels)
     if (code := feature.codes.get(level)) is not None:
         return code
-    value = value_of(level) if feature.codes_by_value else None
+    bin_kind = feature.reading.bin_kind
+    value = value_of(level) if feature.codes_by_value or bin_kind else None
+    if value is not None and value.kind == bin_kind:
+        bins = _ranges_of_levels(feature, value.kind)
+        return next((code for code, (low, high) in bins if low <= value.number <= high), other)
     if value is None or (code := feature.codes_by_value.get(value)) is None:
         return feature.codes.get(str(level), other)
     texts = [own.lower() for own in (level, feature.levels[code]) if isinstance(own, str)]

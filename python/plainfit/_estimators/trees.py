@@ -59,7 +59,7 @@ class OneRTreeClassifier(ListClassifier[TreeFit]):
 
     Examples:
         >>> import plainfit as pf
-        >>> len(pf.OneRTreeClassifier(max_depth=1).fit(pf.datasets.iris(), "Species").rules_)
+        >>> len(pf.OneRTreeClassifier(max_size=2).fit(pf.datasets.iris(), "Species").rules_)
         3
     """
 

@@ -179,7 +179,7 @@ class Rules:
         return self._frame(self.texts(), default)
 
     def _frame(self, texts: list[str], default: bool) -> pd.DataFrame:
-        rows = np.result_type(self.covered, np.int64)
+        rows = np.float64 if self.covered.dtype.kind == "f" else np.int64
         columns = {"rule": texts, "conditions": self.conditions, "prediction": self.prediction}
         columns |= {"covered": self.covered.astype(rows), "correct": self.correct.astype(rows)}
         columns |= {"support": self.support, "confidence": self.confidence, "lift": self.lift}

@@ -109,7 +109,7 @@ class _File:
             self._open(),
             pyarrow.csv.ReadOptions(
                 use_threads=False,
-                block_size=1 << 23,
+                block_size=1 << 22,
                 skip_rows=self.skip,
                 column_names=every,
                 encoding=self.options.encoding,

@@ -103,6 +103,16 @@ class Dialect:
             else f"substr(typeof({column}), 1, 4) NOT IN ('VARC', 'ENUM')"
         )
 
+    def pick(self, numbers: list[float], place: str) -> str:
+        """One of many numbers, by its place from zero. As one text they are quick to parse."""
+        listed = ",".join(map(repr, numbers))
+        if self.is_sqlite:
+            return f"json_extract('[{listed}]', '$[' || {place} || ']')"
+        array = (
+            f"'{{{listed}}}'::float8[]" if self.name == "postgres" else f"'[{listed}]'::DOUBLE[]"
+        )
+        return f"({array})[{place} + 1]"
+
     def extreme(self, name: str, values: list[str]) -> str:
         """GREATEST or LEAST, in runs, as a function takes only so many arguments."""
         if len(values) > 100:

@@ -13,6 +13,8 @@ from .dialect import Dialect
 RUN = 40
 #: Scores are held within this, as PostgreSQL raises an error on overflow and on underflow.
 MAX_SCORE = 300
+#: With more probabilities than this, a SELECT looks them up in arrays.
+MAX_ARMS = 1_000
 
 
 def _sum(terms: Sequence[str], joint: str = "\n  + ") -> str:
@@ -57,7 +59,8 @@ def _best_class(sql: Dialect, fit: RuleScores, scores: list[str]) -> str:
         f"({place}, {label}, {score})" for place, (label, score) in enumerate(zip(labels, scores))
     )
     return (
-        f"(SELECT column2 FROM (VALUES\n{rows}) AS scores ORDER BY column3 DESC, column1 LIMIT 1)"
+        f"(WITH scores(place, label, score) AS (VALUES\n{rows})\n"
+        "SELECT label FROM scores ORDER BY score DESC, place LIMIT 1)"
     )
 
 
@@ -86,12 +89,20 @@ def expression(sql: Dialect, fit: RuleList | RuleScores, code: int | None) -> st
     return f"({odds[code]} / {_sum(odds)})"
 
 
-def _by_number(number: str, outcomes: list[str]) -> str:
+def _by_number(outcomes: list[str]) -> str:
     usual = Counter(outcomes).most_common(1)[0][0]
     arms = "".join(
         f" WHEN {place} THEN {own}" for place, own in enumerate(outcomes) if own != usual
     )
-    return f"CASE {number}{arms} ELSE {usual} END" if arms else usual
+    return f"CASE plainfit_rule{arms} ELSE {usual} END" if arms else usual
+
+
+def _share_by_number(sql: Dialect, fit: RuleList, code: int) -> str:
+    if fit.shares.size <= MAX_ARMS:
+        return _by_number(_outcomes(sql, fit, code))
+    # Past the end of the numbers is NULL.
+    shares = fit.shares[fit.places, code].tolist()
+    return sql.pick(shares[:-1] if fit.abstains else shares, "plainfit_rule")
 
 
 def select(
@@ -112,9 +123,8 @@ def select(
     if isinstance(fit, RuleList):
         number = _first_match(rule_bodies(sql, fit.applied), list(map(str, range(len(fit.places)))))
         source = inner([f"{number} AS plainfit_rule"], source)
-        prediction, *shares = (
-            _by_number("plainfit_rule", _outcomes(sql, fit, code)) for code in [None, *range(count)]
-        )
+        prediction = _by_number(_outcomes(sql, fit, None))
+        shares = [_share_by_number(sql, fit, code) for code in range(count)]
     else:
         names = [f"plainfit_{code}" for code in range(count)]
         source = inner(

@@ -1,6 +1,7 @@
 //! The rule matrix of a fit: one bit for each distinct row and distinct rule.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -192,31 +193,47 @@ fn distinct_rules(
     };
     let role = |rule: usize| problem.roles.map(|roles| roles[rule]);
     let hasher = foldhash::fast::RandomState::default();
-    let hashes = engine.map(spans(0..problem.rules.rules(), 1024), |rules| {
-        let mut words = Vec::new();
-        let hash = |rule| {
-            cover(rule, &mut words);
-            (1..rows).contains(&bits::count(&words)).then(|| hasher.hash_one(&words))
-        };
-        Ok(rules.map(hash).collect::<Vec<_>>())
-    })?;
+    let hashes = |batch: Range<usize>| {
+        engine.map(spans(batch, 1024), |rules| {
+            let mut words = Vec::new();
+            let hash = |rule| {
+                cover(rule, &mut words);
+                (1..rows).contains(&bits::count(&words)).then(|| (rule, hasher.hash_one(&words)))
+            };
+            Ok(rules.filter_map(hash).collect::<Vec<_>>())
+        })
+    };
     let (mut first_with, mut distinct) = (HashMap::<u64, usize>::default(), Vec::new());
     let (mut own, mut other) = (Vec::new(), Vec::new());
-    for (rule, hash) in hashes.into_iter().flatten().enumerate() {
-        engine.check()?;
-        let Some(mut hash) = hash else { continue };
-        loop {
-            let first = *first_with.entry(hash).or_insert(rule);
-            if first == rule {
-                distinct.push(rule as u32);
-                break;
+    // A batch at a time, so that too many are refused soon.
+    for batch in spans(0..problem.rules.rules(), 1 << 15) {
+        for (rule, mut hash) in hashes(batch)?.concat() {
+            engine.check()?;
+            loop {
+                let first = *first_with.entry(hash).or_insert(rule);
+                if first == rule {
+                    distinct.push(rule as u32);
+                    break;
+                }
+                let mut has_its_cover = || {
+                    cover(rule, &mut own);
+                    cover(first, &mut other);
+                    own == other
+                };
+                let is_twin =
+                    problem.rules.get(rule) == problem.rules.get(first) || has_its_cover();
+                if is_twin && role(rule) == role(first) {
+                    break;
+                }
+                hash = hash.wrapping_add(1);
             }
-            cover(rule, &mut own);
-            cover(first, &mut other);
-            if own == other && role(rule) == role(first) {
-                break;
-            }
-            hash = hash.wrapping_add(1);
+        }
+        if distinct.len().saturating_mul(64 * items.width) > MAX_BITS {
+            return Err(Error::OverBudget(format!(
+                "over {} distinct rules on {rows} distinct rows pass the lasso's limit of 8 GiB; \
+                 raise the support s or the confidence c, or lower maxl",
+                distinct.len()
+            )));
         }
     }
     Ok(distinct)
@@ -228,13 +245,6 @@ fn fill_panels(
     items: Bitsets,
     rules: &[u32],
 ) -> Result<Vec<Vec<u64>>> {
-    if rules.len().saturating_mul(64 * items.width) > MAX_BITS {
-        return Err(Error::OverBudget(format!(
-            "{} distinct rules on {} distinct rows pass the lasso's limit of 8 GiB; raise the support s or the confidence c, or lower maxl",
-            rules.len(),
-            64 * items.width
-        )));
-    }
     ensure_memory("the lasso", 8 * rules.len() * items.width)?;
     engine.map(0..items.width, |panel| {
         let words: Vec<u64> = (0..items.sets()).map(|item| items.get(item)[panel]).collect();

@@ -37,6 +37,8 @@ const POOL: usize = 20;
 const REPLACEMENTS: usize = 4;
 /// A segment is explored again once its rows have changed by this share.
 const CHANGED_ROWS: f64 = 0.1;
+/// In nats: one rule reads better than several.
+const WORTH_UNROLLING: f64 = 5.0;
 /// Growth ends after so many turns that add nothing.
 const IDLE_TURNS: usize = 3;
 
@@ -50,6 +52,13 @@ pub struct ListOptions {
     pub complexity: f64,
     pub criterion: Criterion,
     pub pruning: Option<Pruning>,
+}
+
+impl ListOptions {
+    /// Whether the log-likelihood alone shapes the rules.
+    fn is_plain(&self) -> bool {
+        self.criterion == Criterion::InfoGain && self.pruning.is_none()
+    }
 }
 
 #[derive(Clone)]
@@ -253,6 +262,30 @@ impl Learner<'_> {
         Ok(())
     }
 
+    /// A last rule "A and B" becomes "not A" and then "not B", if those two have different shares.
+    fn unroll_last(&mut self) {
+        let (part, Some((last, earlier))) = (self.part, self.list.rules.split_last()) else {
+            return;
+        };
+        let opposite = |condition| {
+            Some(Arc::new(Draft::new(part.table, vec![part.table.opposite(condition, true)?])))
+        };
+        let Some(mut others) = last.body.iter().map(opposite).collect::<Option<Vec<_>>>() else {
+            return;
+        };
+        let (mut best, mut to_beat) = (None, self.objective(&self.list) - WORTH_UNROLLING);
+        for _ in 0..others.len() {
+            others.rotate_left(1);
+            let list = List::new(part, [earlier, &others].concat());
+            let is_allowed =
+                list.rules.len() <= self.options.max_rules && list.size() <= self.list.size();
+            if is_allowed && self.objective(&list) < to_beat {
+                (to_beat, best) = (self.objective(&list), Some(list));
+            }
+        }
+        self.list = best.unwrap_or_else(|| self.list.clone());
+    }
+
     /// What a rule adds for its size, and the list without it.
     fn rate_of(&self, place: usize) -> (f64, List) {
         let without = self.list.without(self.part, place);
@@ -305,6 +338,9 @@ impl Learner<'_> {
             self.revise(usize::MAX)?;
             self.cut_back()?;
             self.revise(bound)?;
+            if self.options.is_plain() && self.options.min_share == 0.0 {
+                self.unroll_last();
+            }
             let price = std::mem::take(&mut self.tariff.price);
             self.grow(bound)?;
             let progress = self.objective(&best) - self.objective(&self.list);
@@ -324,8 +360,7 @@ impl Learner<'_> {
 pub fn learn_list(engine: &Engine, sample: &Sample, options: &ListOptions) -> Result<Vec<Rule>> {
     let table = &Table::new(engine, sample)?;
     let part = &Part::whole(table);
-    let is_plain = options.criterion == Criterion::InfoGain && options.pruning.is_none();
-    if is_plain && part.classes() > MANY_CLASSES {
+    if options.is_plain() && part.classes() > MANY_CLASSES {
         let bodies = from_tree::list_from_tree(part, options)?;
         if bodies.iter().all(|body| body.len() <= options.max_conditions) {
             return Ok(bodies.into_iter().map(|body| Rule { body, class: 0 }).collect());
