@@ -125,6 +125,16 @@ def test_rcar_recovers_planted_rules_and_their_weights(rng):
     np.testing.assert_allclose([model.intercept_, *model.rules_.weight], [-1, 2, -1.5], atol=0.2)
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "longest"),
+    [(20_000, {}, 4), (19_999, {}, 3), (20_000, {"maxl": 4}, 3), (20_000, {"s": 0.02}, 3)],
+)
+def test_a_large_table_gets_the_overlap_of_two_rules(rows, options, longest, rng):
+    X = pd.DataFrame(rng.random((rows, 4)) < 0.5, columns=list("pqrs"))
+    y = (X.p & X.q | X.r & X.s) ^ (rng.random(rows) < 0.05)
+    assert pf.RcarClassifier(**options).fit(X, y).mined_rules_.conditions.max() == longest
+
+
 def test_the_list_recovers_planted_rules(rng):
     X, first, second = planted(rng)
     model = pf.PrismClassifier().fit(X, (first | second) ^ (rng.random(len(X)) < 0.1))

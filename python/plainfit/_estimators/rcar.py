@@ -12,6 +12,7 @@ import pandas as pd
 from .._checks import find_column, flag, number, option, warn, whole
 from .._data.dataset import Dataset
 from .._data.features import Feature
+from .._data.sample import observations
 from .._data.screening import prepare
 from .._data.sources import Work
 from .._data.training import Training
@@ -28,6 +29,11 @@ from .rule_models import RuleClassifier
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+USUAL_MAXL = 4
+#: It takes four conditions to correct the overlap of two rules of two. On fewer rows than this, a
+#: fourth more often fits noise.
+ROWS_FOR_LONGER_RULES = 20_000
+
 
 class RcarClassifier(RuleClassifier[RcarFit]):
     """A few rules whose weights add up to the log-odds, fitted by a lasso.
@@ -38,7 +44,8 @@ class RcarClassifier(RuleClassifier[RcarFit]):
     Args:
         s: The least support, to mine rules rather than search for them.
         c: The least confidence. None means 0.7 if `s` is given, and else no threshold.
-        maxl: The longest rule, counting the class: 4 allows three conditions.
+        maxl: The longest rule, counting the class: 4 allows three conditions. None means 4, or
+            5 where the search has 20,000 rows or more.
         lambd: "cv" cross-validates the penalty. Or one penalty; or several, or None for the
             default grid, which fit a path and leave the choice to `predict(X, lambd=...)`.
         nfolds: Folds for "cv". Each finds its own rules. Without `s`, one of them stands for all
@@ -81,7 +88,7 @@ class RcarClassifier(RuleClassifier[RcarFit]):
         self,
         s: float | None = None,
         c: float | None = None,
-        maxl: int = 4,
+        maxl: int | None = None,
         lambd: Unchecked = "cv",
         *,
         nfolds: int = 5,
@@ -124,9 +131,12 @@ class RcarClassifier(RuleClassifier[RcarFit]):
         return Penalty(validates, given, nfolds, select, self.random_state)
 
     def _learn(self, data: Dataset, runtime: Runtime) -> RcarFit:
-        confidence = self.c if self.c is not None else 0 if self.s is None else 0.7
+        support, confidence = (1.0, 0.0) if self.s is None else (self.s, 0.7)
         settings = Mining.checked(
-            1 if self.s is None else self.s, confidence, self.maxl, self.max_rules
+            support,
+            confidence if self.c is None else self.c,
+            USUAL_MAXL if self.maxl is None else self.maxl,
+            self.max_rules,
         )
         settings = replace(settings, missing_items=flag("missing_items", self.missing_items))
         budget, penalty = whole("rule_budget", self.rule_budget, 1), self._penalty()
@@ -141,8 +151,10 @@ class RcarClassifier(RuleClassifier[RcarFit]):
             return mined_rcar(training, settings, penalty, given_bound(self.max_size))
         training = prepare(data, runtime, class_weight=self.class_weight).with_ranges()
         max_size = size_bound(self.max_size, len(training.classes))
+        goes_deeper = self.maxl is None and observations(training).sum() >= ROWS_FOR_LONGER_RULES
+        max_conditions = settings.max_items + int(goes_deeper)
         options = ScoreOptions(
-            max_size, budget, settings.max_items, settings.confidence, settings.missing_items
+            max_size, budget, max_conditions, settings.confidence, settings.missing_items
         )
         return searched_rcar(training, options, penalty, _trends(self.monotonic_cst, training))
 
