@@ -3,6 +3,7 @@ nav:
   - index.md
   - tutorial.md
   - models.md
+  - decisions.md
   - tables.md
   - deploying.md
   - large-data.md

@@ -21,8 +21,8 @@ jobs:
           - { os: ubuntu-24.04, command: sdist, args: "" }
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
@@ -36,7 +36,7 @@ jobs:
           pip install "$(ls dist/*)[cli]"
           cd "$RUNNER_TEMP"
           plainfit fit iris --target Species | grep "144 of 150"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}-${{ matrix.command }}
           path: dist
@@ -48,7 +48,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
