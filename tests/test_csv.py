@@ -175,3 +175,74 @@ def test_bytes_that_are_not_utf_8_suggest_a_codec(tmp_path, rows_before):
     with pytest.raises(ValueError, match=r"not UTF-8.*cp1252"):
         pf.OneR(tmp_path / "a.csv")
     assert "Zoë" in str(pf.OneR(pf.Files(tmp_path / "a.csv", encoding="cp1252")))
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_a_quote_that_is_never_closed_loses_no_rows(tmp_path, ending):
+    start = "x,y\n" + "1,a\n" * 300
+    (tmp_path / "a.csv").write_text(start + '1,"oops' + "\n9,b" * 500 + ending)
+    with pytest.raises(ValueError, match="quote before 'oops' is never closed"):
+        pf.OneR(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(start + '2,"two\nlines"' + ending)
+    assert pf.OneR(tmp_path / "a.csv").classes_.tolist() == ["a", "two\nlines"]
+
+
+@pytest.mark.parametrize("first", [[9] * 50, range(50)])
+def test_a_stray_cell_shifts_no_column(tmp_path, first):
+    (tmp_path / "a.csv").write_text("x,y\n" + "".join(f"{x},a,\n" for x in first) + "77,b,note\n")
+    with pytest.raises(ValueError, match=r"2 names.*some rows have 3 cells"):
+        pf.Files(tmp_path / "a.csv")
+
+
+def test_a_title_with_many_commas_suggests_skip(tmp_path):
+    (tmp_path / "a.csv").write_text("Census, 2024, table 3\nx,y\n" + "1,a\n9,b\n" * 5)
+    with pytest.raises(ValueError, match="--skip 1"):
+        pf.Files(tmp_path / "a.csv")
+    assert pf.Files(tmp_path / "a.csv", skip=1).names == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(18, 80), "-", "unknown", "refused", "n.a."],
+        ["<0.5", 0.5, 1.5, 2.5, 3.5],
+        [f"{at}.5 kg" for at in range(30)],
+        [f"USD {at}.50" for at in range(30)],
+    ],
+)
+def test_numbers_with_marks_or_units_do_not_become_levels(tmp_path, cells):
+    (tmp_path / "a.csv").write_text("x,y\n" + "".join(f"{cell},a\n" for cell in cells) * 3)
+    with pytest.raises(ValueError, match=r"'x' holds numbers.*--text 'x'"):
+        pf.OneR(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [1, 2, 3, 4, "more"],
+        ["36 months", "60 months"],
+        [f"A{at}.5" for at in range(30)],
+        [*range(250, 350), 250.01, *(f"V{at}" for at in range(10, 16))],
+    ],
+)
+def test_codes_that_resemble_numbers_stay_levels(tmp_path, cells):
+    (tmp_path / "a.csv").write_text("x,y\n" + "".join(f"{cell},a\n" for cell in cells) * 3)
+    assert len(pf.OneR(tmp_path / "a.csv").rules_) == len(cells)
+
+
+def test_compressed_files(tmp_path):
+    for suffix in ("gz", "bz2", "xz", "zip"):
+        IRIS.to_csv(tmp_path / f"a.csv.{suffix}", index=False)
+    for suffix in ("gz", "bz2", "xz"):
+        assert str(pf.OneR(tmp_path / f"a.csv.{suffix}")) == str(pf.OneR(IRIS))
+    with pytest.raises(ValueError, match="zip archive"):
+        pf.Files(tmp_path / "a.csv.zip")
+
+
+def test_intervals_match_their_text_in_a_file(tmp_path):
+    X = IRIS[["Petal.Width"]].apply(pd.cut, bins=4)
+    X.to_csv(tmp_path / "a.csv", index=False)
+    model = pf.OneRClassifier().fit(X, IRIS.Species)
+    model.save(tmp_path / "model.json")
+    for own in (model, pf.load(tmp_path / "model.json")):
+        assert own.predict(tmp_path / "a.csv").tolist() == model.predict(X).tolist()

@@ -166,3 +166,12 @@ def test_set_output_on_tables_that_are_not_frames(tmp_path):
     binner = pf.Binner().set_output(transform="pandas").fit(IRIS)
     for table in (pa.table(IRIS), tmp_path / "a.parquet", dd.from_pandas(IRIS, 2)):
         assert binner.transform(table).to_csv() == binner.transform(IRIS).to_csv()
+
+
+def test_arff_codes_are_levels_and_its_limits_are_named(tmp_path):
+    rows = "@attribute y {a,b}\n@data\n" + "1,a\n2,b\n3,a\n" * 20
+    (tmp_path / "a.arff").write_text("@relation t\n@attribute x {1,2,3}\n" + rows)
+    assert "x in {1, 3}" in pf.OneRClassifier().fit(tmp_path / "a.arff", "y").rules_.texts()
+    (tmp_path / "a.arff").write_text("@relation t\n@attribute x string\n" + rows)
+    with pytest.raises(ValueError, match="no string attribute"):
+        pf.Files(tmp_path / "a.arff")

@@ -1,6 +1,7 @@
 """The `plainfit` command. Errors and warnings take one line each on standard error."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -19,6 +20,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 def main(arguments: list[str] | None = None) -> int:
     # Collections free nothing while the libraries load, and take a fifth of that time.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         require("typer", "cli")
         from ._cli.commands import app

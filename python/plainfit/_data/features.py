@@ -158,7 +158,11 @@ class Feature:
 
     @cached_property
     def codes(self) -> dict[Label, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        """An interval is also found by its text, which is how a file holds it."""
+        codes = {level: code for code, level in enumerate(self.levels)}
+        if self.reading.bin_kind is None:
+            return codes
+        return {str(level): code for level, code in codes.items()} | codes
 
     @cached_property
     def values(self) -> tuple[Value | None, ...]:

@@ -36,13 +36,19 @@ def _from_excel(path: str) -> pd.DataFrame:
 def _from_arff(path: str) -> pd.DataFrame:
     from scipy.io.arff import loadarff
 
-    table = pd.DataFrame(loadarff(path)[0])
+    try:
+        table = pd.DataFrame(loadarff(path)[0])
+    except (ValueError, NotImplementedError) as error:
+        raise ValueError(
+            f"{error}; an .arff file must have dense rows, no string attribute and ASCII levels"
+        ) from error
     texts = {name: table[name].str.decode("utf-8") for name in table.select_dtypes(object)}
     return table.assign(**{name: text.where(text != "?") for name, text in texts.items()})
 
 
-def _as_csv(path: str) -> bytes:
-    """A sheet has titles, marks and codes just as CSV does, and so is read by the same rules."""
+def _as_csv(path: str) -> tuple[bytes, list[str]]:
+    """A sheet has titles, marks and codes just as CSV does, and so is read by the same rules. Also
+    gives the columns that the file declares to hold levels."""
     is_sheet = path.lower().endswith(".xlsx")
     try:
         table = _from_excel(path) if is_sheet else _from_arff(path)
@@ -52,12 +58,15 @@ def _as_csv(path: str) -> bytes:
         raise ValueError(f"{type(error).__name__}: {error}") from error
     buffer = io.BytesIO()
     table.to_csv(buffer, header=not is_sheet, index=False)
-    return buffer.getvalue()
+    nominal = [] if is_sheet else table.select_dtypes(exclude=["number", "datetime"]).columns
+    return buffer.getvalue(), list(nominal)
 
 
 def open_reader(paths: Sequence[str], root: str, options: CsvOptions) -> Reader:
     if paths[0].lower().endswith(PARQUET_SUFFIXES):
         return ParquetReader(paths, root)
     if paths[0].lower().endswith((".xlsx", ".arff")):
-        return CsvReader(list(map(_as_csv, paths)), replace(options, sep=",", encoding="utf-8"))
+        contents, nominal = zip(*map(_as_csv, paths))
+        text = (*options.text, *nominal[0])
+        return CsvReader(contents, replace(options, sep=",", encoding="utf-8", text=text))
     return CsvReader(paths, options)

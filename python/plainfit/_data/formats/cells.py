@@ -5,7 +5,7 @@ Where that would be a guess, or would turn numbers or dates into text, the colum
 
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -47,6 +47,11 @@ _DATE = re.compile(
 _NUMBER = re.compile(
     r"[\s$€£¥(+\u2212-]*([0-9]+([.,'\s][0-9]{3})*([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?[\s$€£¥%)-]*"
 )
+#: A number with a word before or after it, such as "USD 12.50" or "3.5kg".
+_MEASURE = re.compile(r"([^\W\d]+ )?-?[0-9]+(?:[.,][0-9]+)?( ?[^0-9.,]+)?")
+_FRACTION = re.compile(r"[0-9][.,][0-9]")
+#: Text with fewer distinct cells than this may well be levels, whatever they look like.
+FEW_LEVELS = 20
 #: Texts that may or may not mean a missing value.
 _DOUBTFUL_MARKS = {"-", "--", ".", "nil", "missing", "#na", "#value!", "#div/0!"}
 #: A column of text is judged by this many of its distinct cells.
@@ -175,6 +180,27 @@ def _attempt(parse: Parse, cells: Foreign) -> Foreign:
         return None
 
 
+def _are_mostly_fractions(texts: Collection[str]) -> bool:
+    return 2 * sum(bool(_FRACTION.search(text)) for text in texts) > len(texts)
+
+
+def _are_measures(texts: Collection[str]) -> bool:
+    units = {match.groups() if (match := _MEASURE.fullmatch(text)) else () for text in texts}
+    has_one_unit = len(units) == 1 and any(units.pop())
+    return has_one_unit and len(texts) > FEW_LEVELS and _are_mostly_fractions(texts)
+
+
+def _are_strays(odd: list[str], alike: list[str], *, among_dates: bool) -> bool:
+    """Whether some distinct cells are marks among values, rather than codes among codes."""
+    if all(text.lower() in _DOUBTFUL_MARKS for text in odd):
+        return True
+    if among_dates or _are_mostly_fractions(alike):
+        return len(alike) > 2 * len(odd) or (among_dates and len(odd) < min(len(alike), 4))
+    if any(map(str.isdigit, "".join(odd))):
+        return len(odd) <= 3 and len(alike) > FEW_LEVELS * len(odd)
+    return len(alike) > max(FEW_LEVELS, 5 * len(odd))
+
+
 class ColumnParser:
     """Types one column, batch by batch. It keeps every type that could still be right."""
 
@@ -291,12 +317,15 @@ class ColumnParser:
                 f"{advice('date_format', kind)}"
             )
         texts = {text.strip() for text in self._distinct if text.strip().lower() not in GAP_MARKS}
+        if _are_measures(texts):
+            raise ValueError(
+                f"{column} holds numbers with a unit, such as {min(texts)!r}; take the unit out; "
+                f"{as_text}"
+            )
         for things, shape in (("dates", _DATE), ("numbers", _NUMBER)):
             alike = sorted(filter(shape.fullmatch, texts))
             odd = sorted(texts.difference(alike))
-            are_marks = all(text.lower() in _DOUBTFUL_MARKS for text in odd)
-            are_strays = len(alike) > 20 * len(odd) or (things == "dates" and len(alike) > len(odd))
-            if alike and odd and (are_marks or (are_strays and len(odd) <= 3)):
+            if alike and odd and _are_strays(odd, alike, among_dates=things == "dates"):
                 raise ValueError(
                     f"{column} holds {things}, but {odd[0]!r} is not one; if that means missing, "
                     f"pass {advice('na', repr(odd[0]))}; {as_text}"

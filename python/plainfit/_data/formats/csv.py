@@ -3,10 +3,11 @@ them. A file is parsed once, into a temporary file from which every pass reads."
 
 import csv
 import io
+import lzma
 import re
 import tempfile
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from functools import reduce
 from itertools import islice
@@ -31,7 +32,7 @@ class _File:
 
     def __init__(self, content: str | bytes, options: CsvOptions) -> None:
         self.content, self.options = content, options
-        with io.TextIOWrapper(self._open(), options.encoding, "replace") as file:
+        with self._open_text() as file:
             lines = [
                 line.removeprefix("\ufeff")
                 for line in islice(file, (options.skip or 0) + SAMPLE_LINES)
@@ -63,9 +64,15 @@ class _File:
         self._fit_header(body)
 
     def _open(self) -> Foreign:
-        return pa.input_stream(
-            self.content if isinstance(self.content, str) else pa.py_buffer(self.content)
-        )
+        if isinstance(self.content, bytes):
+            return pa.input_stream(pa.py_buffer(self.content))
+        if self.content.lower().endswith(".zip"):
+            raise ValueError("it is a zip archive; unpack it first")
+        is_xz = self.content.lower().endswith(".xz")
+        return pa.input_stream(lzma.open(self.content) if is_xz else self.content)
+
+    def _open_text(self) -> IO[str]:
+        return io.TextIOWrapper(self._open(), self.options.encoding, "replace")
 
     def _header(self, header: list[str], body: list[list[str]]) -> list[str]:
         numeric = [
@@ -91,13 +98,26 @@ class _File:
             (at + 1 for row in body for at, cell in enumerate(row[: self.width]) if cell.strip()),
             default=0,
         )
-        if self.options.names is None and filled == len(self.header) + 1 and self.header[0]:
-            self.header.insert(0, "")  # R writes row names with no name above them.
+        if self.options.names is None and self._has_row_names(body, filled):
+            self.header.insert(0, "")
         if filled > len(self.header) or self.width < len(self.header):
+            cells = (
+                f"some rows have {filled}"
+                if filled > len(self.header)
+                else f"most rows have {self.width}"
+            )
             raise ValueError(
-                f"there are {len(self.header)} names, but most rows have {self.width} cells"
+                f"there are {len(self.header)} names, {listed(self.header, 4)}, but {cells} "
+                f"cells; if those are a title, pass {advice('skip', '1')}"
             )
         self.header = [name or f"Unnamed: {at}" for at, name in enumerate(self.header)]
+
+    def _has_row_names(self, body: list[list[str]], filled: int) -> bool:
+        """R writes them with no name above. A stray cell at the end of a row is not that."""
+        if not (self.header and self.header[0] and filled == len(self.header) + 1):
+            return False
+        long_rows = sum(bool("".join(row[filled - 1 :]).strip()) for row in body)
+        return 2 * long_rows > len(body) == len({row[0] for row in body})
 
     def batches(
         self, names: list[str], na: Sequence[str]
@@ -128,8 +148,19 @@ class _File:
                 strings_can_be_null=True,
             ),
         )
+        last = None
         for batch in reader:
             yield [self._unspaced(batch[at]) for at in own], self._filled(batch)
+            last = batch[every[-1]][-1].as_py() if batch.num_rows else last
+        self._check_last_cell(last or "")
+
+    def _check_last_cell(self, cell: str) -> None:
+        """pyarrow lets a quote that is never closed take the rest of the file."""
+        if len(lines := cell.strip().splitlines()) > 1:
+            with self._open_text() as file:
+                ending = "".join(deque(filter(str.strip, file), 1))
+            if not ending.rstrip().endswith('"'):
+                raise ValueError(f"the quote before {lines[0][:40]!r} is never closed")
 
     def _unspaced(self, cells: Foreign) -> Foreign:
         if not self.is_spaced:
