@@ -105,3 +105,23 @@ def test_stability_tells_a_firm_rule_from_a_toss_up(model):
     assert min(frequency["either"], frequency["or"]) < 0.9 < frequency["either"] + frequency["or"]
     assert found.rules.frequency.max() > 0.7
     assert "100%  firm" in str(found)
+
+
+def test_counts_are_parted_as_the_repeated_rows_would_be():
+    rng = np.random.default_rng(5)
+    rows = pd.DataFrame(rng.choice(list("abcd"), (6_000, 3)), columns=list("pqr"))
+    rows["y"] = rng.random(len(rows)) < np.where(rows.p == "a", 0.7, 0.3)
+    counted = rows.value_counts().reset_index()
+    repeated = pf.compare(rows, "y", models=["tree", "rcar"])
+    found = pf.compare(counted, "y", sample_weight="count", weights_are="counts")
+    np.testing.assert_allclose(found.roc_auc[repeated.index], repeated.roc_auc, atol=0.02)
+    assert found.roc_auc["knn"] > 0.6
+    model = pf.PrismClassifier(weights_are="counts")
+    assert pf.stability(model, counted, "y", sample_weight="count").rules.frequency[0] == 1
+
+
+def test_counted_copies_of_noise_stay_in_one_fold():
+    rng = np.random.default_rng(6)
+    noise = pd.DataFrame(rng.normal(size=(300, 6))).assign(n=20, y=rng.random(300) < 0.5)
+    found = pf.compare(noise, "y", models=["tree"], sample_weight="n", weights_are="counts")
+    assert found.roc_auc["tree"] < 0.6

@@ -6,6 +6,7 @@ import plainfit as pf
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 from strategies import seeds
 from support import MODELS, RULE_MODELS, mixed
@@ -103,3 +104,13 @@ def test_importances_rank_the_columns(model):
     )
     assert importances.sum() == pytest.approx(1)
     assert importances[2] > importances[0] >= importances[1]
+
+
+@pytest.mark.parametrize("model", RULE_MODELS)
+def test_a_threshold_survives_a_clone(model, tmp_path):
+    frame = mixed(classes=2)
+    plain = model().fit(frame, "y")
+    strict = reloaded(plain.with_threshold(0.95), tmp_path)
+    again = clone(strict).fit(frame, "y").predict(frame).tolist()
+    assert again == strict.predict(frame).tolist() != plain.predict(frame).tolist()
+    assert plain.costs is None

@@ -133,3 +133,11 @@ def test_boosting_improves_on_one_rule():
     y = X.sum(axis=1) > 0
     boosted = AdaBoostClassifier(pf.OneRClassifier(), n_estimators=20).fit(X, y)
     assert boosted.score(X, y) > pf.OneRClassifier().fit(X, y).score(X, y) + 0.15
+
+
+@each_model
+def test_printing_says_when_rows_are_scaled_weights(model):
+    frame, note = mixed(), "Rows are counted by their weights."
+    weights = 1 + np.arange(len(frame)) % 3
+    assert note in str(model().fit(frame, "y", sample_weight=weights))
+    assert note not in str(model(weights_are="counts").fit(frame, "y", sample_weight=weights))

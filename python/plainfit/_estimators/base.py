@@ -200,14 +200,18 @@ class Classifier(ClassifierMixin, Estimator[C]):
         return self._fit.schema.target
 
     def with_threshold(self, threshold: float) -> Self:
-        """A copy that predicts the second of two classes where its probability is above this."""
+        """A copy that predicts the second of two classes where its probability is above this.
+
+        Its `costs` are those that make the same cut-off, so that a clone or a new fit keeps it.
+        """
         if len(self.classes_) != 2:
             raise ValueError(
                 f"a threshold needs two classes, but there are {len(self.classes_)}; use costs"
             )
-        return self._with(
-            replace(self._fit, decision=Decision(threshold=number("threshold", threshold, 0, 1)))
-        )
+        threshold = number("threshold", threshold, 0, 1)
+        other = self._with(replace(self._fit, decision=Decision(threshold=threshold)))
+        other.costs = dict(zip(plain_labels(self.classes_), (threshold, 1 - threshold)))
+        return other
 
     def _apply(self, X: Table, work: Work[Array | pd.DataFrame]) -> Table:
         """`work` must hold the fitted form, not this estimator: it may run after another fit."""

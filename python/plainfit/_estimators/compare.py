@@ -24,7 +24,7 @@ from .._runtime import running
 from .._types import Array, Foreign, Label, Table, Unchecked
 from .catalogue import MODELS, estimator_class
 from .knn import NeighboursClassifier
-from .resampling import Resident, quietly
+from .resampling import Part, Resident, quietly
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +92,7 @@ def compare(
         cv: In place of those, a scikit-learn splitter or a list of training and test positions.
         groups: A label for each row, or the name of their column. A group stays in one fold.
         sample_weight: A weight for each row, or the name of their column, for fits and scores.
-            Models that take no weights are fitted without.
+            Models that take no weights are fitted without, or on rows drawn by their counts.
         weights_are: "relative", or "counts" of the rows that each stands for.
         random_state: Seeds the folds.
         n_jobs: Threads; None means every core.
@@ -146,7 +146,7 @@ def _estimators(models: Unchecked, weights_are: str, n_jobs: int | None) -> dict
 
 def _folds(
     table: Resident, cv: Unchecked, groups: Table, nfolds: int, random_state: Unchecked
-) -> list[tuple[Array, Array]]:
+) -> list[tuple[Part, Part]]:
     training, labels = table.training, table.training.memory.labels
     if groups is not None:
         column = as_frame(groups) if hasattr(groups, "columns") else as_column("groups", groups)
@@ -158,11 +158,16 @@ def _folds(
         splits = check_cv(cv).split(np.zeros((len(labels.codes), 1)), labels.codes, groups)
         places = np.arange(len(labels.codes))
         folds = [tuple(places[part][labels.takes_part[part]] for part in split) for split in splits]
-        return [(train, test) for train, test in folds if len(train) and len(test)]
-    nfolds = usable_folds(
-        training.classes, training.profile.class_rows, nfolds if cv is None else whole("cv", cv, 2)
-    )
-    groups = table.copies() if groups is None else pd.factorize(groups[table.rows])[0]
+        return [
+            (table.part(train), table.part(test))
+            for train, test in folds
+            if len(train) and len(test)
+        ]
+    nfolds = nfolds if cv is None else whole("cv", cv, 2)
+    if groups is None and table.is_aggregated:
+        return _folds_of_observations(table, nfolds, random_state)
+    nfolds = usable_folds(training.classes, training.profile.class_rows, nfolds)
+    groups = table.copies if groups is None else pd.factorize(groups[table.rows])[0]
     if groups is None:
         fold_of = assign_folds(labels, nfolds, random_state)[table.rows]
     else:
@@ -176,29 +181,51 @@ def _folds(
             raise ValueError("groups must hold at least 2 groups")
         nfolds = min(nfolds, len(codes))
         fold_of = assign_folds(labels._replace(codes=codes), nfolds, random_state)[groups]
-    return [(table.rows[fold_of != fold], table.rows[fold_of == fold]) for fold in range(nfolds)]
+    held_out = (fold_of == fold for fold in range(nfolds))
+    return [(table.part(table.rows[~own]), table.part(table.rows[own])) for own in held_out]
+
+
+def _folds_of_observations(
+    table: Resident, nfolds: int, random_state: Unchecked
+) -> list[tuple[Part, Part]]:
+    """Each observation falls in a fold by chance, as it would in the repeated table."""
+    random, counts = check_random_state(random_state), table.observations
+    class_rows = np.bincount(table.codes[table.rows], counts, len(table.training.classes))
+    left, folds = counts, []
+    for remaining in range(usable_folds(table.training.classes, class_rows, nfolds), 0, -1):
+        held = random.binomial(left, 1 / remaining)
+        folds.append((table.observed(counts - held), table.observed(held)))
+        left = left - held
+    return [(train, test) for train, test in folds if len(train.rows) and len(test.rows)]
 
 
 class _Fold:
-    def __init__(self, table: Resident, train: Array, test: Array, *, samples_knn: bool) -> None:
+    def __init__(self, table: Resident, train: Part, test: Part, *, samples_knn: bool) -> None:
         self.table, self.train, self.test, self.samples_knn = table, train, test, samples_knn
-        self.X, self.y, self.held_out = table.X(train), table.y(train), table.X(test)
+        self.X, self.y, self.held_out = table.X(train.rows), table.y(train.rows), table.X(test.rows)
 
-    def trial(self, name: str, estimator: Foreign) -> _Trial:
-        table, rows, X, y = self.table, self.train, self.X, self.y
+    def _rows_for(self, estimator: Foreign, takes_weights: bool) -> Array:
+        (rows, weights), random = self.train, check_random_state(0)
+        if weights is not None and self.table.is_aggregated and not takes_weights:
+            count = int(min(np.ceil(weights.sum()), KNN_ROWS))
+            return np.sort(random.choice(rows, count, p=weights / weights.sum()))
         if (
             self.samples_knn
             and isinstance(estimator, NeighboursClassifier)
             and len(rows) > KNN_ROWS
         ):
-            rows = np.sort(check_random_state(0).choice(rows, KNN_ROWS, replace=False))
-            X, y = table.X(rows), table.y(rows)
+            return np.sort(random.choice(rows, KNN_ROWS, replace=False))
+        return rows
+
+    def trial(self, name: str, estimator: Foreign) -> _Trial:
         takes_weights = has_fit_parameter(estimator, "sample_weight")
-        extras = (
-            {"sample_weight": table.weights[rows]}
-            if takes_weights and table.weights is not None
-            else {}
+        rows = self._rows_for(estimator, takes_weights)
+        X, y = (
+            (self.X, self.y)
+            if rows is self.train.rows
+            else (self.table.X(rows), self.table.y(rows))
         )
+        extras = self.train.fit_arguments() if takes_weights else {}
         try:
             with quietly():
                 started = time.perf_counter()
@@ -213,10 +240,11 @@ class _Fold:
         return _Trial(*scores, size, conditions, len(rows), seconds)
 
     def _scores(self, model: Foreign) -> tuple[float, float, float, float]:
-        classes, truth = pd.Index(self.table.training.schema.classes), self.table.codes[self.test]
-        weights = (
-            np.ones(len(truth)) if self.table.weights is None else self.table.weights[self.test]
+        classes, truth = (
+            pd.Index(self.table.training.schema.classes),
+            self.table.codes[self.test.rows],
         )
+        weights = np.ones(len(truth)) if self.test.weights is None else self.test.weights
         shares = np.full((len(truth), len(classes)), np.nan)
         if hasattr(model, "predict_proba"):
             shares.fill(0)

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,16 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         yield
+
+
+class Part(NamedTuple):
+    """Some of a table's rows, and their weights if it has any."""
+
+    rows: Array
+    weights: Array | None
+
+    def fit_arguments(self) -> dict[str, Array]:
+        return {} if self.weights is None else {"sample_weight": self.weights}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +82,33 @@ class Resident:
             name=("target", self.training.schema.target),
         )
 
+    def part(self, rows: Array) -> Part:
+        return Part(rows, None if self.weights is None else self.weights[rows])
+
+    @cached_property
+    def observations(self) -> Array:
+        """For each row that takes part, the observations that it stands for."""
+        if self.weights is None or not self.training.data.weights_are_counts:
+            return np.ones(len(self.rows), np.int64)
+        return np.ceil(self.weights[self.rows]).clip(1, 2**53).astype(np.int64)
+
+    @cached_property
+    def is_aggregated(self) -> bool:
+        """Whether rows count separate observations, which a split must part as it would rows."""
+        return self.observations.max() > 1 and self.copies is None
+
+    def observed(self, taken: Array) -> Part:
+        """The part with so many of each row's observations."""
+        assert self.weights is not None
+        weights = taken * (self.weights[self.rows] / self.observations)
+        return Part(self.rows[taken > 0], weights[taken > 0])
+
+    @cached_property
     def copies(self) -> Array | None:
         """A number for each row that takes part, which its copies share; None if rows repeat no
         more than their columns' few values would make them."""
-        block, count = self.training.memory.block, len(self.rows)
-        hashes, chance = np.zeros(count, np.uint64), 1.0
+        block, count, sizes = self.training.memory.block, len(self.rows), self.observations
+        hashes, chance, stride = np.zeros(count, np.uint64), 1.0, count // 10_000 + 1
         for column in block.columns(self.training.features):
             values = (
                 np.minimum(column.codes, column.levels, dtype=np.int64)
@@ -82,15 +116,14 @@ class Resident:
                 else column.to_numpy(block.runtime)
             )[self.rows]
             hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(values)
-            chance *= _chance_of_a_match(
-                pd.factorize(values[:: count // 10_000 + 1], use_na_sentinel=False)[0]
-            )
+            codes = pd.factorize(values[::stride], use_na_sentinel=False)[0]
+            chance *= _chance_of_a_match(codes, sizes[::stride])
         groups, distinct = pd.factorize(hashes)
-        is_natural = len(distinct) <= 32 or _chance_of_a_match(groups) < 10 * chance
-        return None if len(distinct) == count or is_natural else groups
+        is_natural = len(distinct) <= 32 or _chance_of_a_match(groups, sizes) < 10 * chance
+        return None if len(distinct) == sizes.sum() or is_natural else groups
 
 
-def _chance_of_a_match(groups: Array) -> float:
-    """That two different rows are in one group."""
-    sizes = np.bincount(groups).astype(float)
-    return float(sizes @ (sizes - 1) / max(len(groups) * (len(groups) - 1), 1))
+def _chance_of_a_match(groups: Array, observations: Array) -> float:
+    """That two different observations are in one group."""
+    sizes = np.bincount(groups, observations)
+    return float(sizes @ (sizes - 1) / max(sizes.sum() * (sizes.sum() - 1), 1))

@@ -17,7 +17,7 @@ from .._rules.rules import Rules
 from .._runtime import Runtime, running
 from .._types import Array, Foreign, Table, Unchecked
 from .base import Classifier
-from .resampling import Resident, quietly
+from .resampling import Part, Resident, quietly
 
 #: Rules on the same columns are one if the rows that both cover are this share of those that
 #: either does.
@@ -100,14 +100,13 @@ def stability(
         table = Resident.of(data, quiet)
         compared = table.rows[:: len(table.rows) // COMPARED_ROWS + 1]
         sample = MemorySource(as_frame(table.X(compared, is_whole=data.source.is_named)))
-        whole_model = model if model.__sklearn_is_fitted__() else _refit(model, table, table.rows)
+        whole_model = (
+            model if model.__sklearn_is_fitted__() else _refit(model, table, table.part(table.rows))
+        )
         own, names = _Covers(whole_model, sample, quiet), table.training.schema.names
         uses, returns = np.zeros(len(names)), np.zeros(len(own.rows))
         for done in range(resamples):
-            shuffled = random.permutation(table.rows)
-            by_class = shuffled[np.argsort(table.codes[shuffled], kind="stable")]
-            taken = np.diff(np.floor(random.random() + share * np.arange(len(by_class) + 1))) > 0
-            refit = _refit(model, table, np.sort(by_class[taken]))
+            refit = _refit(model, table, _random_part(table, share, random))
             uses[
                 [table.training.features[own.position].position for own in refit._used_features()]
             ] += 1
@@ -131,10 +130,18 @@ def stability(
     )
 
 
-def _refit(model: Foreign, table: Resident, rows: Array) -> Foreign:
-    extras = {} if table.weights is None else {"sample_weight": table.weights[rows]}
+def _random_part(table: Resident, share: float, random: np.random.RandomState) -> Part:
+    if table.is_aggregated:
+        return table.observed(random.binomial(table.observations, share))
+    shuffled = random.permutation(table.rows)
+    by_class = shuffled[np.argsort(table.codes[shuffled], kind="stable")]
+    taken = np.diff(np.floor(random.random() + share * np.arange(len(by_class) + 1))) > 0
+    return table.part(np.sort(by_class[taken]))
+
+
+def _refit(model: Foreign, table: Resident, part: Part) -> Foreign:
     with quietly():
-        return clone(model).fit(table.X(rows), table.y(rows), **extras)
+        return clone(model).fit(table.X(part.rows), table.y(part.rows), **part.fit_arguments())
 
 
 class _Covers:

@@ -5,6 +5,7 @@ import html
 import numpy as np
 import pandas as pd
 
+from .._data.training import Schema
 from .._learners.oner import OneRFit
 from .._learners.rcar import RcarFit
 from .._rules.decision import Decision
@@ -88,10 +89,16 @@ def _default(fit: RuleList) -> str:
     return f"Otherwise {fit.schema.target} = {label}"
 
 
+def _weighting(schema: Schema) -> list[str]:
+    """Rows are whole numbers, unless weights have been scaled to stand for them."""
+    return ["Rows are counted by their weights."] * (schema.class_counts.dtype.kind == "f")
+
+
 def _closing(fit: RuleList, *, as_in_r: bool = False) -> list[str]:
     accuracy = accuracy_line(fit.correct, round(fit.schema.class_counts.sum().item()))
     return [
         *decision_lines(fit.decision, fit.schema.classes),
+        *_weighting(fit.schema),
         accuracy if as_in_r else f"Training accuracy: {accuracy}",
     ]
 
@@ -245,7 +252,7 @@ def _scores_closing(fit: RcarFit) -> list[str]:
             f"Start from {starts}, and add the weight of each rule that fires; a class's "
             "probability is exp(its total), divided by the sum of that over all classes."
         )
-    return [*lines, *decision_lines(fit.decision, classes), method]
+    return [*lines, *decision_lines(fit.decision, classes), *_weighting(fit.schema), method]
 
 
 def scores_text(fit: RcarFit) -> str:
