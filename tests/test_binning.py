@@ -135,7 +135,7 @@ def test_any_floats_fall_in_the_bin_that_the_label_says(method, rows):
             assert (
                 bounds(label)[0] < value <= bounds(label)[1]
                 if label.startswith("(")
-                else float(label) == value
+                else value == float(label) or value == float(np.float32(label))
             )
 
 

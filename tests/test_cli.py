@@ -1,9 +1,9 @@
 """The `plainfit` command."""
 
-import gzip
 import io
 import subprocess
 import sys
+from compression import bz2, gzip, lzma, zstd
 
 import duckdb
 import numpy as np
@@ -98,12 +98,15 @@ def test_compare_runs_as_a_program():
     assert output.splitlines()[-1].startswith("oner") and output.endswith("*\n")
 
 
-def test_kept_columns_stay_as_written_beside_their_rows(cli, tmp_path):
+@pytest.mark.parametrize(
+    ("suffix", "codec"), {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}.items()
+)
+def test_kept_columns_stay_as_written_beside_their_rows(cli, tmp_path, suffix, codec):
     pf.OneRClassifier().fit(pd.DataFrame({"x": [1, 5, 5] * 9}), list("abb") * 9).save("model.json")
     (tmp_path / "new.csv").write_text("key,price,x\n007,1.50,1\n,,\nNA,2e3,5\n")
-    arguments = "predict model.json new.csv --keep price --keep key --out out.csv.gz"
+    arguments = f"predict model.json new.csv --keep price --keep key --out out.csv.{suffix}"
     assert cli(*arguments.split()) == (0, "", "")
-    written = gzip.decompress((tmp_path / "out.csv.gz").read_bytes())
+    written = codec.decompress((tmp_path / f"out.csv.{suffix}").read_bytes())
     assert written == b"price,key,prediction\n1.50,007,a\n,,b\n2e3,NA,b\n"
 
 

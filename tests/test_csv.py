@@ -1,5 +1,7 @@
 """CSV as people save it: read right, or refused with the cause."""
 
+from compression import zstd
+
 import pandas as pd
 import plainfit as pf
 import pytest
@@ -233,7 +235,8 @@ def test_codes_that_resemble_numbers_stay_levels(tmp_path, cells):
 def test_compressed_files(tmp_path):
     for suffix in ("gz", "bz2", "xz", "zip"):
         IRIS.to_csv(tmp_path / f"a.csv.{suffix}", index=False)
-    for suffix in ("gz", "bz2", "xz"):
+    (tmp_path / "a.csv.zst").write_bytes(zstd.compress(IRIS.to_csv(index=False).encode()))
+    for suffix in ("gz", "bz2", "xz", "zst"):
         assert str(pf.OneR(tmp_path / f"a.csv.{suffix}")) == str(pf.OneR(IRIS))
     with pytest.raises(ValueError, match="zip archive"):
         pf.Files(tmp_path / "a.csv.zip")

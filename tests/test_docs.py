@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
@@ -64,3 +65,23 @@ def test_docstrings():
 def test_the_reference_lists_every_public_name():
     listed = re.findall(r"::: plainfit\.(\w+)", (DOCS / "api.md").read_text("utf-8"))
     assert set(listed) == set(pf.__all__) - {"__version__", "vector_level"}
+
+
+def test_every_annotation_can_be_evaluated():
+    modules = pkgutil.walk_packages(pf.__path__, "plainfit.")
+    members = [
+        own for module in modules for own in vars(importlib.import_module(module.name)).values()
+    ]
+    methods = [
+        getattr(own, name)
+        for own in members
+        if inspect.isclass(own)
+        for name in vars(own)
+        if hasattr(own, name)
+    ]
+    functions = [
+        own
+        for own in members + methods
+        if inspect.isfunction(own) and own.__module__.startswith("plainfit")
+    ]
+    assert sum(len(inspect.signature(own).parameters) for own in functions) > 1_000

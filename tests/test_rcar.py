@@ -97,7 +97,7 @@ def test_no_worse_than_scikit_learn(frame, lambd):
     )
     scaled = (x - x.mean(axis=0)) / x.std(axis=0)
     peer = LogisticRegression(
-        C=1 / (lambd * len(x)), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, **lasso
+        alpha=lambd * len(x), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, **lasso
     ).fit(scaled, codes)
     expected = reference.objective(
         peer.predict_proba(scaled), codes, scaled, abs(peer.coef_).sum(axis=0), lambd

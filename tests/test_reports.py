@@ -91,7 +91,7 @@ def test_a_list_prints_numbers_probabilities_rows_and_its_default():
     model = pf.PrismClassifier().fit(X, np.repeat(["bad", "ok", "bad", "ok"], [40, 60, 18, 882]))
     assert str(model).splitlines()[1:] == [
         "0. If x = a then y = ok  (P(bad) = 0.369, 100 rows)",
-        "   Otherwise y = ok      (P(bad) = 0.024, 900 rows)",
+        "   Otherwise y = ok      (P(bad) = 0.023, 900 rows)",
         "Training accuracy: 942 of 1000 instances classified correctly (94.2%)",
     ]
     assert "Otherwise" in model.summary().split("Confidence")[1]

@@ -117,7 +117,7 @@ def test_sql_agrees_whatever_type_holds_a_column(database, model, kind, data):
     frame = pd.DataFrame({"x": trained, "y": labels}).loc[list(range(len(labels))) * 30]
     fitted = pf.OneR(pf.bin(frame)) if model is None else model().fit(frame, "y")
     new = pd.DataFrame({"x": stored})
-    new = new.convert_dtypes(convert_integer=new.x.dtype.kind == "i", convert_floating=False)
+    new = new if new.x.dtype.kind == "f" else new.convert_dtypes()
     database.check(fitted, new.reindex([*new.index, -1]), {"x": type_name})
 
 

@@ -2,28 +2,23 @@
 
 import difflib
 import importlib
-import inspect
 import os
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral, Real
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._types import Unchecked
 
-Option = TypeVar("Option", bound=str | None)
 UNLIMITED = 2**31 - 1
-_PACKAGE = os.path.dirname(__file__)
+_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that led here."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=2, skip_file_prefixes=(_PACKAGE,))
 
 
 def listed(names: Iterable[object], limit: int = 8) -> str:
@@ -32,13 +27,13 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
     return ", ".join(shown[:limit]) + more
 
 
-def option(name: str, value: object, options: Sequence[Option]) -> Option:
+def option[Option: str | None](name: str, value: object, options: Sequence[Option]) -> Option:
     if not (value is None or isinstance(value, str)) or value not in options:
         raise ValueError(f"{name} must be one of {listed(options, 12)}, got {value!r}")
     return next(known for known in options if known == value)
 
 
-def abbreviated(name: str, value: object, options: Sequence[Option]) -> Option:
+def abbreviated[Option: str | None](name: str, value: object, options: Sequence[Option]) -> Option:
     """The one option that starts with `value`, as R allows."""
     if isinstance(value, str) and value and value not in options:
         matches = [known for known in options if str(known or "").startswith(value)]

@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache
 from numbers import Integral
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from . import _core
 from ._types import Foreign
 
-T = TypeVar("T")
 MAX_THREADS = 256
 QUIET_SECONDS = 1.0
 
@@ -80,7 +79,7 @@ def running(n_jobs: int | None, label: str) -> Iterator[Runtime]:
         progress.close()
 
 
-def read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+def read_ahead[T](items: Generator[T]) -> Generator[T]:
     """Makes each item on another thread while the last is used. The first is made here, where
     Ctrl-C lands, as it may have to wait for a whole file."""
     with closing(items), ThreadPoolExecutor(1) as reader:

@@ -38,7 +38,7 @@ class Binning(NamedTuple):
     @staticmethod
     def checked(
         name: str, method: Unchecked, nbins: object = None, min_bucket: object = 6
-    ) -> "Binning":
+    ) -> Binning:
         bins = None if nbins is None else whole("nbins", nbins, 2, MAX_BINS)
         bucket = whole("min_bucket", min_bucket, 1)
         if isinstance(method, Mapping | list | tuple | range | np.ndarray):

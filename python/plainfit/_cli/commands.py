@@ -118,7 +118,7 @@ def _pairs(
             pairs[name] = ast.literal_eval(
                 {"true": "True", "false": "False", "none": "None"}.get(value, value)
             )
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             pairs[name] = value
     return pairs
 

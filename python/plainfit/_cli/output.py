@@ -1,13 +1,11 @@
 """Writing predictions: in the format that a suffix names, and whole or not at all."""
 
-import bz2
-import gzip
-import lzma
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import nullcontext
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +15,7 @@ import pandas as pd
 from .._atomic import replacing
 from .._types import Foreign, Table
 
-_COMPRESSIONS: dict[str, Foreign] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstd"}
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
 _PARQUET = (".parquet", ".pq")
 
@@ -50,8 +48,8 @@ def check_suffix(path: Path | None) -> None:
     kind, compression = _suffixes(path)
     if kind not in _SEPARATORS and (kind not in _PARQUET or compression):
         raise ValueError(
-            f"cannot write {path}: --out takes .csv or .tsv, with .gz, .bz2 or .xz if you like, or "
-            ".parquet"
+            f"cannot write {path}: --out takes .csv or .tsv, with .gz, .bz2, .xz or .zst if you "
+            "like, or .parquet"
         )
 
 
@@ -90,7 +88,7 @@ def write_tables(tables: Iterator[Foreign], path: Path | None, kept: int) -> Non
         if kind in _PARQUET:
             return _write_parquet(tables, draft)
         with (
-            _COMPRESSIONS[compression].open(draft, "wb")
+            import_module(f"compression.{_COMPRESSIONS[compression]}").open(draft, "wb")
             if compression
             else nullcontext(draft) as file
         ):

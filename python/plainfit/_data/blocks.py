@@ -1,7 +1,6 @@
 """A block: a whole table in memory, or one partition of a larger one."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TypeVar
 
 from .._checks import UNLIMITED
 from .._runtime import Runtime
@@ -11,12 +10,11 @@ from .features import Feature
 from .frames import Frame
 from .matching import match, needs_exact_integers, warn_of_new_levels
 
-T = TypeVar("T")
 #: A categorical column with more levels than this is an identifier, however long the table.
 MAX_LEVELS = 1_000_000
 
 #: A column's place: which of a block's frames, and the position there.
-Place = tuple[int, int]
+type Place = tuple[int, int]
 
 
 class Block:
@@ -45,7 +43,7 @@ class Block:
                     f"{other.rows}; put them in one table, and name their columns"
                 )
 
-    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+    def remember[T](self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._memo:
             self._memo[key] = make()
         return self._memo[key]

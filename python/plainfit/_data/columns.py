@@ -27,7 +27,7 @@ class LevelCodes(NamedTuple):
 
 
 #: A column as Rust takes it.
-Native = _core.Numbers | LevelCodes
+type Native = _core.Numbers | LevelCodes
 
 
 class Numeric(NamedTuple):
@@ -60,7 +60,7 @@ class TooManyLevels(NamedTuple):
     has_fractions: bool = False
 
 
-Column = Numeric | Categorical | TooManyLevels
+type Column = Numeric | Categorical | TooManyLevels
 
 
 class Request(NamedTuple):
@@ -107,7 +107,7 @@ def _recoded(codes: Array, numbers: Array, levels: int, request: Request) -> Arr
     """Each code replaced by its number, where -1 is missing."""
     if np.array_equal(numbers, np.arange(levels)):
         return codes
-    lookup = np.append(numbers, -1).astype(narrowest_codes(levels))
+    lookup = np.concatenate([numbers, [-1]]).astype(narrowest_codes(levels))
     return unsigned(recode(request.runtime, LevelCodes(codes, len(numbers)), lookup))
 
 
@@ -305,7 +305,7 @@ def _polars_categories(series: Foreign, request: Request) -> Categorical | TooMa
     return Categorical(found["codes"], levels)
 
 
-def from_arrow(series: "nw.Series[Foreign]", request: Request) -> Column:
+def from_arrow(series: nw.Series[Foreign], request: Request) -> Column:
     """A polars series or a pyarrow chunked array."""
     dtype, native = series.dtype, series.to_native()
     is_polars = series.implementation.is_polars()

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,6 @@ from .._types import Array, Foreign, Table
 from .blocks import Block
 from .frames import Frame, PandasFrame, as_column, distinct_names
 from .sources import Columns, Headings, Source, Work, check_length, with_own_index
-
-T = TypeVar("T")
 
 
 def is_dask(data: object) -> bool:
@@ -48,7 +45,7 @@ class DaskSource(Source):
             delayed(column.take(np.arange(*bounds)), traverse=False) for bounds in pairwise(ends)
         ]
 
-    def fold(
+    def fold[T](
         self, columns: Columns, work: Work[T], merge: Callable[[T, T], T], runtime: Runtime
     ) -> T:
         from dask import delayed

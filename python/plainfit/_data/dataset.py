@@ -58,7 +58,7 @@ class Dataset:
             key: at for key, at in roles.items() if at is not None
         }
 
-    def in_memory(self, runtime: Runtime, rows_of: Work[Array] | None = None) -> "Dataset":
+    def in_memory(self, runtime: Runtime, rows_of: Work[Array] | None = None) -> Dataset:
         """`rows_of` picks the rows to keep from each block, unless all are in memory already."""
         source, at = self.source.collect(self.columns(), runtime, rows_of)
         features = [at[key] for key in range(len(self.features))]
@@ -69,7 +69,7 @@ class Dataset:
     def _without(self, position: int) -> list[int]:
         return [other for other in self.features if other != position]
 
-    def with_target(self, position: int) -> "Dataset":
+    def with_target(self, position: int) -> Dataset:
         return replace(
             self,
             source=self.source.for_training(),
@@ -78,7 +78,7 @@ class Dataset:
             target_name=self.source.names[position],
         )
 
-    def with_weights(self, sample_weight: Table, weights_are: object) -> "Dataset":
+    def with_weights(self, sample_weight: Table, weights_are: object) -> Dataset:
         """`sample_weight` is None, a column of weights, or the name of one."""
         are_counts = option("weights_are", weights_are, ("relative", "counts")) == "counts"
         if sample_weight is None:
@@ -96,7 +96,7 @@ class Dataset:
         )
 
     @staticmethod
-    def of(X: Table, y: Table = None) -> "Dataset":
+    def of(X: Table, y: Table = None) -> Dataset:
         """From the arguments of `fit`. `y` may also name a column of `X`."""
         if isinstance(X, Dataset):
             return X
@@ -127,7 +127,7 @@ class Dataset:
         )
 
     @staticmethod
-    def split(table: Table, target: Label = None) -> "Dataset":
+    def split(table: Table, target: Label = None) -> Dataset:
         """A table that holds its target: the named column, or else the last. As in R, rows
         without a label are dropped."""
         source = as_source(table)

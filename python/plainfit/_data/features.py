@@ -92,7 +92,7 @@ class Reading:
     listed_share: float | None = None
 
     @staticmethod
-    def of(levels: Sequence[Label]) -> "Reading":
+    def of(levels: Sequence[Label]) -> Reading:
         words = [level for level in levels if level != MISSING_LABEL]
         has_gap_label = len(words) < len(levels)
         if words and all(map(is_interval, words)) and (kind := _binned_kind(words)):
@@ -183,7 +183,7 @@ class Feature:
         code = self.codes.get(MISSING_LABEL, -1)
         return code if code >= 0 and self.reading.labels_gaps else -1
 
-    def listing_only(self, codes: Sequence[int]) -> "Feature":
+    def listing_only(self, codes: Sequence[int]) -> Feature:
         """The feature without its other levels, reading new values just as it did."""
         codes = sorted({*codes, self.gap_code} - {-1})
         if len(codes) == len(self.levels):

@@ -73,7 +73,7 @@ class Files:
         self._opened = FileSource(self)
         self.paths, self.names = self._opened.paths, self._opened.names
 
-    def _open(self) -> "FileSource":
+    def _open(self) -> FileSource:
         """The files as they are now."""
         return self._opened if self._opened.is_current() else FileSource(self)
 
@@ -130,7 +130,7 @@ class FileSource(LocalSource):
                 f"{self.path} changed while it was being read; try again when it is at rest"
             )
 
-    def batches(self, names: Sequence[Label]) -> Generator[Foreign, None, None]:
+    def batches(self, names: Sequence[Label]) -> Generator[Foreign]:
         rows = max(BLOCK_CELLS // max(len(names), 8), 10_000)
         self._check_unchanged()
         with self._naming_errors():

@@ -49,10 +49,10 @@ class Frame(ABC):
     ) -> Table:
         """The caller's kind of table, with these columns, and these rows or else all."""
 
-    def take(self, rows: Array) -> "Frame":
+    def take(self, rows: Array) -> Frame:
         return as_frame(self.rebuild(range(len(self.names)), {}, rows))
 
-    def followed_by(self, others: Sequence[Self]) -> "Frame":
+    def followed_by(self, others: Sequence[Self]) -> Frame:
         natives = [nw.from_native(frame.native, eager_only=True) for frame in [self, *others]]
         return as_frame(nw.concat(natives).to_native())
 
@@ -110,7 +110,7 @@ class SeriesFrame(Frame):
 class ArrowFrame(Frame):
     """A polars frame or a pyarrow table."""
 
-    def __init__(self, frame: "nw.DataFrame[Foreign]") -> None:
+    def __init__(self, frame: nw.DataFrame[Foreign]) -> None:
         super().__init__(frame.to_native(), frame.columns, len(frame))
         self._frame = frame
         self._library = nw.get_native_namespace(frame)

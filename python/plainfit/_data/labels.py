@@ -46,7 +46,7 @@ class Labels(NamedTuple):
     def takes_part(self) -> Array:
         return self.codes < self.classes
 
-    def only(self, rows: Array) -> "Labels":
+    def only(self, rows: Array) -> Labels:
         return self._replace(codes=np.where(rows, self.codes, np.uint16(self.classes)))
 
 

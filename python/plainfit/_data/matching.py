@@ -56,7 +56,7 @@ def warn_of_look_alikes(name: Label, levels: Sequence[Label], others: Iterable[L
 
 def needs_exact_integers(feature: Feature) -> bool:
     """Whether numbers must be read as labels, since floats would merge the feature's levels."""
-    return any(
+    return bool(feature.levels) and any(
         value.kind == "number" and abs(value.number) > EXACT_INTEGERS
         for value in feature.codes_by_value
     )
@@ -138,7 +138,7 @@ def _parse_together(levels: list[Label], kind: Kind, runtime: Runtime) -> Array:
             column = from_pandas(moments, Request(None, runtime, 0))
             if isinstance(column, Numeric) and column.kind == kind:
                 return column.values.to_numpy(runtime)
-    except (ValueError, TypeError, IndexError, OverflowError):
+    except ValueError, TypeError, IndexError, OverflowError:
         pass
     return np.full(len(levels), np.nan)
 

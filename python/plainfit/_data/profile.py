@@ -42,7 +42,7 @@ class LevelFacts(NamedTuple):
     is_ordered: bool
 
 
-Facts = NumberFacts | LevelFacts | TooManyLevels
+type Facts = NumberFacts | LevelFacts | TooManyLevels
 
 
 def check_cells(name: Label, levels: int, classes: int) -> None:
@@ -79,7 +79,7 @@ class Profile:
     def class_masses(self) -> Array:
         return self.block_masses.sum(axis=0)
 
-    def merge(self, other: "Profile") -> "Profile":
+    def merge(self, other: Profile) -> Profile:
         classes, _ = _union(self.classes, other.classes)
         first, second = (profile.with_classes(classes) for profile in (self, other))
         block_masses = np.vstack([first.block_masses, second.block_masses])
@@ -98,7 +98,7 @@ class Profile:
             gaps=self.gaps + other.gaps,
         )
 
-    def with_classes(self, classes: list[Label]) -> "Profile":
+    def with_classes(self, classes: list[Label]) -> Profile:
         """The same counts under another list of classes."""
         if classes == self.classes:
             return self

@@ -78,7 +78,7 @@ def steps_for(training: Training, rows: float, *, favours_rare: bool = True) -> 
 
 def drawer(
     training: Training, steps: Array, seed: int
-) -> Callable[[Block, Labels, Sequence[Feature]], "_core.Drawn"]:
+) -> "Callable[[Block, Labels, Sequence[Feature]], _core.Drawn]":
     """Draws a block's rows, with the values of some features. A pass that uses it must read all
     the columns, so that its blocks are those of the profile."""
     masses = training.profile.block_masses

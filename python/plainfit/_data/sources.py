@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import pandas as pd
 
@@ -13,10 +13,9 @@ from .._types import Array, Foreign, Label, Table
 from .blocks import Block, Place
 from .frames import Frame, PandasFrame, as_column
 
-T = TypeVar("T")
-Work = Callable[[Block], T]
+type Work[T] = Callable[[Block], T]
 #: The columns of a pass: for each key by which a block gives one, its position in the source.
-Columns = Mapping[int, int]
+type Columns = Mapping[int, int]
 
 
 class Headings(NamedTuple):
@@ -35,7 +34,7 @@ class Source(ABC):
     extras: tuple[Foreign, ...] = ()
 
     @abstractmethod
-    def fold(
+    def fold[T](
         self, columns: Columns, work: Work[T], merge: Callable[[T, T], T], runtime: Runtime
     ) -> T:
         """One pass: `work` on each block, merged in the order of the rows."""
@@ -84,7 +83,7 @@ class Source(ABC):
 
     def collect(
         self, columns: Columns, runtime: Runtime, rows_of: Work[Array] | None = None
-    ) -> tuple["MemorySource", Columns]:
+    ) -> tuple[MemorySource, Columns]:
         """These columns in memory, with all rows or some; and their positions there."""
 
         def frames(block: Block) -> list[Sequence[Frame]]:
@@ -111,7 +110,7 @@ class LocalSource(Source):
     @abstractmethod
     def blocks(self, columns: Columns, runtime: Runtime) -> Iterator[Block]: ...
 
-    def fold(
+    def fold[T](
         self, columns: Columns, work: Work[T], merge: Callable[[T, T], T], runtime: Runtime
     ) -> T:
         return reduce(merge, map(work, self.blocks(columns, runtime)))
@@ -124,7 +123,7 @@ def check_length(name: str, rows: int, values: int) -> None:
         )
 
 
-def with_own_index(result: T, block: Block) -> T:
+def with_own_index[T](result: T, block: Block) -> T:
     if isinstance(result, pd.DataFrame) and isinstance(block.frames[0], PandasFrame):
         result.index = block.frames[0].native.index
     return result
@@ -154,7 +153,7 @@ class MemorySource(LocalSource):
 
     def collect(
         self, columns: Columns, runtime: Runtime, rows_of: Work[Array] | None = None
-    ) -> tuple["MemorySource", Columns]:
+    ) -> tuple[MemorySource, Columns]:
         """Keeps all the rows, since they are here already."""
         return self, columns
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,6 @@ from .profile import (
 from .values import EXACT_INTEGERS, sort_levels
 from .weights import measure_weights
 
-T = TypeVar("T")
 MAX_ROWS = 2**32 - 1
 #: Text is an identifier if it has more levels than this, and than half its rows.
 FEW_LEVELS = 20
@@ -140,7 +139,7 @@ class Training:
 
         return read
 
-    def fold(
+    def fold[T](
         self,
         work: Callable[[Block, Labels], T],
         merge: Callable[[T, T], T],
@@ -176,7 +175,7 @@ class Training:
         assert whole is not None
         return whole
 
-    def subset(self, rows: Array) -> "Training":
+    def subset(self, rows: Array) -> Training:
         """Some rows of a table in memory, with the same features, classes and weights."""
         part = replace(self, fold_rows=rows)
         block, labels = part.memory
@@ -220,7 +219,7 @@ class Training:
         most = max(FEW_LEVELS, self.rows / 2)
         return len(facts.levels) > most and int(facts.counts[:-1].any(axis=1).sum()) > most
 
-    def with_long_codes(self) -> "Training":
+    def with_long_codes(self) -> Training:
         """Takes whole numbers for levels where floats cannot hold them, and they are few."""
         summaries = ((own, self.summary(own)) for own in self.numeric if own.kind == "number")
         long = [
@@ -241,7 +240,7 @@ class Training:
         profile = replace(self.profile, columns=tuple(columns))
         return replace(self, profile=profile, features=_features(profile))
 
-    def with_ranges(self) -> "Training":
+    def with_ranges(self) -> Training:
         """Lets conditions name ranges of ordered levels, those without rows among them."""
 
         def ranged(feature: Feature) -> Feature:

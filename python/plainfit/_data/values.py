@@ -14,7 +14,7 @@ from .._types import Label, Unchecked
 
 # Every kind of time is held as microseconds, which a float holds exactly for 285 years either
 # side of 1970. An "instant" has a time zone and is held in UTC; a "clock" is a time of day.
-Kind = Literal["number", "datetime", "instant", "duration", "clock", "category"]
+type Kind = Literal["number", "datetime", "instant", "duration", "clock", "category"]
 
 MISSING_LABEL = "<missing>"
 #: Past this, floats no longer hold every whole number.
@@ -93,7 +93,7 @@ def parse_range(level: object, kind: Kind) -> tuple[float, float] | None:
             return None if math.isnan(value) else (value, value)
         low = _parse_value(match[2], kind)
         high = _parse_value(match[3], kind)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     low = math.nextafter(low, math.inf) if match[1] == "(" else low
     return low, math.nextafter(high, -math.inf) if match[4] == ")" else high

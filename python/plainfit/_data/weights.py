@@ -45,7 +45,7 @@ class _Moments(NamedTuple):
     are_whole: bool
 
     @staticmethod
-    def of(block: Block) -> "_Moments":
+    def of(block: Block) -> _Moments:
         weights = read_weights(block)
         top, least = float(weights.max(initial=0)), float(weights.min(initial=math.inf))
         if not (least >= 0 and top < math.inf):
@@ -65,7 +65,7 @@ class _Moments(NamedTuple):
             are_whole,
         )
 
-    def merge(self, other: "_Moments") -> "_Moments":
+    def merge(self, other: _Moments) -> _Moments:
         top = max(self.top, other.top)
         own, theirs = (part.top / (top or 1) for part in (self, other))
         return _Moments(

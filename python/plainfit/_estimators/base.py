@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import narwhals as nw
 import numpy as np
@@ -33,12 +33,8 @@ from .._types import Array, Foreign, Label, Table, Unchecked
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-F = TypeVar("F", bound=RuleList | RcarFit | NeighboursFit | BinnerFit)
-C = TypeVar("C", bound=RuleList | RcarFit | NeighboursFit)
-T = TypeVar("T")
 
-
-def on_new_rows(work: Work[T]) -> Work[T]:
+def on_new_rows[T](work: Work[T]) -> Work[T]:
     def marked(block: Block) -> T:
         block.is_new = True
         return work(block)
@@ -63,7 +59,7 @@ def for_output(table: Table, library: str | None) -> Table:
     return frame.to_pandas() if library == "pandas" else frame.to_polars()
 
 
-class Estimator(BaseEstimator, Generic[F]):
+class Estimator[F: RuleList | RcarFit | NeighboursFit | BinnerFit](BaseEstimator):
     """All that a fit learns is one immutable form, which needs no parameter to predict. The fitted
     attributes are views of it."""
 
@@ -165,7 +161,7 @@ class Estimator(BaseEstimator, Generic[F]):
         model_file.save(model_file.Saved(kind.__name__, parameters, self._fit), path, full=full)
 
 
-class Classifier(ClassifierMixin, Estimator[C]):
+class Classifier[C: RuleList | RcarFit | NeighboursFit](ClassifierMixin, Estimator[C]):
     costs: Unchecked
 
     def _labelled(self, X: Table, y: Table) -> Dataset:

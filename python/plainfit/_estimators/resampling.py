@@ -50,7 +50,7 @@ class Resident:
     weights: Array | None
 
     @staticmethod
-    def of(data: Dataset, runtime: Runtime, *, may_sample: bool = True) -> "Resident":
+    def of(data: Dataset, runtime: Runtime, *, may_sample: bool = True) -> Resident:
         rows_of = None
         if may_sample and data.source.only_block(data.columns(), runtime) is None:
             # Rows are drawn evenly, and keep their weights.

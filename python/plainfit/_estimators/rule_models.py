@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -26,11 +26,8 @@ from .base import Classifier
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-R = TypeVar("R", bound=RuleList | RcarFit)
-L = TypeVar("L", bound=RuleList)
 
-
-class RuleClassifier(Classifier[R]):
+class RuleClassifier[R: RuleList | RcarFit](Classifier[R]):
     max_size: MaxSize
     weights_are: str
 
@@ -111,7 +108,7 @@ class RuleClassifier(Classifier[R]):
         return sql.select(Dialect(dialect), self._form, parts, kept)
 
 
-class ListClassifier(RuleClassifier[L]):
+class ListClassifier[L: RuleList](RuleClassifier[L]):
     @property
     def default_(self) -> Label:
         """The class given when no rule fires."""

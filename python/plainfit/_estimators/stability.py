@@ -170,7 +170,7 @@ class _Covers:
             )
             self.keys.append((names, label if is_summed else None))
 
-    def found_in(self, other: "_Covers") -> list[bool]:
+    def found_in(self, other: _Covers) -> list[bool]:
         """A lone condition and its opposite make the same split, and so are one rule."""
 
         def is_alike(first: Array, second: Array) -> bool:

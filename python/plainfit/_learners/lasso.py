@@ -153,7 +153,7 @@ class Validation:
     select: str
 
     @staticmethod
-    def of(errors: Array, losses: Array, sizes: Array, select: str) -> "Validation":
+    def of(errors: Array, losses: Array, sizes: Array, select: str) -> Validation:
         """From totals by fold and penalty, and the weight of each fold's rows."""
 
         def summed(totals: Array) -> tuple[Array, Array]:
@@ -165,8 +165,8 @@ class Validation:
 
     @staticmethod
     def of_folds(
-        scores: Sequence["_core.FoldScores"], sizes: Sequence[float], select: str
-    ) -> "Validation | None":
+        scores: "Sequence[_core.FoldScores]", sizes: Sequence[float], select: str
+    ) -> Validation | None:
         if not scores:
             return None
         _warn_unless([converged for fold in scores for converged in fold["converged"]])

@@ -40,7 +40,7 @@ class Mining:
     missing_items: bool = False
 
     @staticmethod
-    def checked(s: object, c: object, maxl: object, max_rules: object) -> "Mining":
+    def checked(s: object, c: object, maxl: object, max_rules: object) -> Mining:
         support = number("the support s", s, 0, 1, above=True)
         confidence = number("the confidence c", c, 0, 1)
         return Mining(

@@ -75,7 +75,7 @@ class Points(NamedTuple):
     @staticmethod
     def of(
         axes: Sequence[Axis], columns: Sequence[Array], codes: Array, worth: list[int]
-    ) -> "Points":
+    ) -> Points:
         return Points(
             columns, [axis.is_categorical for axis in axes], Labels(codes, len(worth)), worth
         )

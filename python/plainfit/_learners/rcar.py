@@ -130,7 +130,7 @@ def _fit(
     )
     step = 0 if len(shown) == 1 or max_size is not None else None
     if validation is not None and max_size is not None:
-        fitting = np.logical_and.accumulate(path.sizes()[shown] <= max_size).sum()
+        fitting = int(np.logical_and.accumulate(path.sizes()[shown] <= max_size).sum())
         step = validation.best_step(fitting, training.rows)
     penalty = None if step is None else float(table.lambd[step])
     solution = None if penalty is None else path.at(penalty)
@@ -244,7 +244,7 @@ def _count_patterns(training: Training, rules: Rules, seed: int) -> tuple[Array,
     classes = len(training.classes)
     capacity = max(min(MAX_PATTERNS, MAX_PATTERN_CELLS // classes), MIN_PATTERNS)
 
-    def count(block: Block, labels: Labels) -> tuple["_core.Patterns", Array]:
+    def count(block: Block, labels: Labels) -> tuple[_core.Patterns, Array]:
         checks, bodies = rules.bind(block), rules.bodies
         patterns = _core.count_patterns(checks, bodies=bodies, labels=labels, capacity=capacity)
         return patterns, _core.count_covered(checks, bodies=bodies, labels=labels)
@@ -266,7 +266,7 @@ def _patterns_of_sample(
     steps = np.ceil(steps_for(training, capacity / 1.4))
     draw = drawer(training, steps, seed + 1)
 
-    def count(block: Block, labels: Labels) -> "_core.Patterns":
+    def count(block: Block, labels: Labels) -> _core.Patterns:
         drawn, weights = draw(block, labels, ()), np.zeros(block.rows, np.uint32)
         rows, own = drawn["rows"], 1 if labels.weights is None else labels.weights[drawn["rows"]]
         weights[rows] = np.where(drawn["hits"], drawn["hits"] * steps[labels.codes[rows]], own)

@@ -64,7 +64,7 @@ class Stepwise:
         backward: object,
         max_steps: object,
         min_improvement: object = 0.0,
-    ) -> "Stepwise":
+    ) -> Stepwise:
         ks = [whole("each k in k_vec", k, 1) for k in np.ravel(np.asarray(k_vec, object))]
         if not ks:
             raise ValueError("k_vec must hold at least one number of neighbours")

@@ -31,7 +31,7 @@ class Condition(NamedTuple):
     shown: tuple[float, float] | None = None
 
     @staticmethod
-    def of(fields: "_core.ConditionFields", features: Sequence[Feature]) -> "Condition":
+    def of(fields: "_core.ConditionFields", features: Sequence[Feature]) -> Condition:
         place, above, at_most = fields["feature"], fields["above"], fields["at_most"]
         found = Condition(
             place, above, at_most, tuple(fields["levels"]), fields["negated"], fields["missing"]

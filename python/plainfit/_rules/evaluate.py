@@ -24,7 +24,7 @@ class Bodies(NamedTuple):
     items: Array
 
     @staticmethod
-    def singles(count: int) -> "Bodies":
+    def singles(count: int) -> Bodies:
         return Bodies(np.arange(count + 1), np.arange(count, dtype=np.uint32))
 
 

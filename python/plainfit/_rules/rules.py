@@ -48,10 +48,10 @@ class Rules:
     correct: Array
     weight: Array | None = None
     #: What the model answers when no rule fires, as a rule with no condition.
-    default: "Rules | None" = None
+    default: Rules | None = None
 
     @staticmethod
-    def learnt(schema: Schema, features: Sequence[Feature], found: "_core.Learnt") -> "Rules":
+    def learnt(schema: Schema, features: Sequence[Feature], found: "_core.Learnt") -> Rules:
         tests = [Condition.of(fields, features) for fields in found["conditions"]]
         return Rules.of_arrays(schema, features, tests, found["arrays"]).compact()
 
@@ -61,7 +61,7 @@ class Rules:
         features: Sequence[Feature],
         tests: Sequence[Condition],
         arrays: "_core.RuleArrays",
-    ) -> "Rules":
+    ) -> Rules:
         return Rules(
             schema,
             tuple(features),
@@ -111,7 +111,7 @@ class Rules:
         counts = self.schema.class_counts
         return self.confidence / (counts / counts.sum())[self.class_codes]
 
-    def __getitem__(self, key: Unchecked) -> "Rules":
+    def __getitem__(self, key: Unchecked) -> Rules:
         chosen = (
             np.arange(*key.indices(len(self)))
             if isinstance(key, slice)
@@ -126,7 +126,7 @@ class Rules:
         counts = self.class_codes[chosen], self.covered[chosen], self.correct[chosen]
         return Rules(self.schema, self.features, self.tests, starts, items, *counts, weight)
 
-    def __iter__(self) -> Iterator["Rules"]:
+    def __iter__(self) -> Iterator[Rules]:
         return (self[place : place + 1] for place in range(len(self)))
 
     def _measure(self, argument: str, name: str) -> Array:
@@ -134,7 +134,7 @@ class Rules:
             self, option(argument, name, MEASURES[: None if self.weight is not None else -1])
         )
 
-    def sort(self, by: str | list[str] = "confidence", ascending: bool = False) -> "Rules":
+    def sort(self, by: str | list[str] = "confidence", ascending: bool = False) -> Rules:
         """Sort by one measure or several, largest first. Equal rules keep their order."""
         keys = [
             self._measure("by", name).astype(float)
@@ -149,7 +149,7 @@ class Rules:
         feature: Label = None,
         max_conditions: int | None = None,
         **least: float,
-    ) -> "Rules":
+    ) -> Rules:
         """Keep the rules for a class, on a feature, or with `min_<measure>` at least a value.
 
         For example: `rules.filter(prediction="yes", min_confidence=0.9, max_conditions=2)`.
@@ -213,7 +213,7 @@ class Rules:
             f"If {text:<{width}} then {outcome}" for text, outcome in zip(texts, self.outcomes())
         ]
 
-    def head(self, count: int | None) -> "Rules":
+    def head(self, count: int | None) -> Rules:
         return self if count is None or len(self) <= count else self[:count].compact()
 
     def to_text(self, max_rules: int | None = None) -> str:
@@ -239,7 +239,7 @@ class Rules:
     def bind(self, block: Block) -> Checks:
         return bind(block, self.features, self.tests)
 
-    def compact(self) -> "Rules":
+    def compact(self) -> Rules:
         """The same rules without the conditions and features that they do not use."""
         used = sorted(
             np.flatnonzero(np.bincount(self.items)).tolist(),
@@ -261,7 +261,7 @@ class Rules:
             items=numbers[self.items],
         )
 
-    def with_counts(self, counts: Array) -> "Rules":
+    def with_counts(self, counts: Array) -> Rules:
         """Takes each rule's rows of each class."""
         return replace(
             self, covered=counts.sum(axis=1), correct=counts[np.arange(len(self)), self.class_codes]

@@ -30,7 +30,7 @@ class Tree:
     features: tuple[Feature, ...]
 
     @staticmethod
-    def learnt(found: Sequence["_core.NodeFields"], features: Sequence[Feature]) -> "Tree":
+    def learnt(found: "Sequence[_core.NodeFields]", features: Sequence[Feature]) -> Tree:
         """Without the features that it does not use."""
         conditions = [
             own["condition"] and Condition.of(own["condition"], features) for own in found
@@ -50,7 +50,7 @@ class Tree:
     @cached_property
     def is_leaf(self) -> Array:
         depths = np.array([node.depth for node in self.nodes])
-        return np.append(depths[1:], 0) <= depths
+        return np.concatenate([depths[1:], [0]]) <= depths
 
     @cached_property
     def parents(self) -> list[int]:

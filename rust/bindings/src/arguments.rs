@@ -178,7 +178,7 @@ pub fn to_bytes<'py>(
 ) -> PyResult<Bound<'py, PyBytes>> {
     Ok(PyBytes::new(
         py,
-        &postcard::to_stdvec(message).map_err(|error| PyValueError::new_err(error.to_string()))?,
+        &postcard::to_vec(message).map_err(|error| PyValueError::new_err(error.to_string()))?,
     ))
 }
 

@@ -17,7 +17,7 @@ from ..._checks import option, whole
 from ..._types import Foreign
 from ..values import FLAG_WORDS, GAP_MARKS
 
-Parse = Callable[[Foreign], Foreign]
+type Parse = Callable[[Foreign], Foreign]
 _DAYS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -176,7 +176,7 @@ def _without_marks(cells: Foreign) -> Foreign:
 def _attempt(parse: Parse, cells: Foreign) -> Foreign:
     try:
         return parse(cells)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

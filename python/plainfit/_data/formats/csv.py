@@ -209,7 +209,7 @@ class CsvReader:
 
     def _cells(
         self, names: list[str], *, as_written: bool = False
-    ) -> Generator[tuple[list[Foreign], Foreign], None, None]:
+    ) -> Generator[tuple[list[Foreign], Foreign]]:
         for file in self._files:
             try:
                 yield from file.batches(names, () if as_written else self._options.na)

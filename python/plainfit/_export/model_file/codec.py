@@ -7,14 +7,14 @@ import datetime
 import decimal
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..._types import Array
 
-Json: TypeAlias = Any
+type Json = Any
 TAG = "$"
 #: For each scalar type that JSON lacks: how it is written as text, and read back.
 _SCALARS: dict[str, tuple[type, Callable[[Json], str], Callable[[str], object]]] = {

@@ -1,7 +1,6 @@
 """A fitted form as the fields of format 2."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,8 +19,8 @@ from ..._rules.tree import TreeFit
 from ..._types import Array
 from .codec import Json, encode
 
-Fit: TypeAlias = RuleList | RcarFit | NeighboursFit | BinnerFit
-Fields: TypeAlias = dict[str, Json]
+type Fit = RuleList | RcarFit | NeighboursFit | BinnerFit
+type Fields = dict[str, Json]
 
 
 def _given(**fields: Json) -> Fields:

@@ -56,16 +56,15 @@ impl<'a> Totals<'a> {
     fn centres(&self, cuts: &[f64]) -> Vec<f64> {
         let mut edges = vec![(0.0, 0.0)];
         edges.extend(cuts.iter().chain(&[f64::INFINITY]).map(|&cut| self.up_to(cut)));
-        let mean = |pair: &[(f64, f64)]| {
-            ((pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0) + self.origin / self.scale)
-                * self.scale
+        let mean = |[start, end]: &[(f64, f64); 2]| {
+            ((end.1 - start.1) / (end.0 - start.0) + self.origin / self.scale) * self.scale
         };
-        edges.windows(2).filter(|pair| pair[1].0 > pair[0].0).map(mean).collect()
+        edges.array_windows().filter(|[start, end]| end.0 > start.0).map(mean).collect()
     }
 }
 
 fn midpoints(centres: &[f64]) -> Vec<f64> {
-    centres.windows(2).map(|pair| pair[0].midpoint(pair[1])).collect()
+    centres.array_windows().map(|&[lower, upper]| lower.midpoint(upper)).collect()
 }
 
 pub(super) fn between_centres(engine: &Engine, cells: &[Cell], bins: usize) -> Result<Step> {

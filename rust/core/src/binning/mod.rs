@@ -169,7 +169,9 @@ impl<'a> CutSearch<'a> {
             .as_ref()
             .filter(|values| (1..=binning.method.max_values(binning.bins)).contains(&values.len()));
         let step = match few {
-            Some(values) => Step::Gaps(values.windows(2).map(|pair| (pair[0], pair[1])).collect()),
+            Some(values) => {
+                Step::Gaps(values.array_windows().map(|&[low, high]| (low, high)).collect())
+            }
             None if summary.low >= summary.high => Step::Gaps(Vec::new()),
             None => match self.profile.unfinished() {
                 wanted if binning.method != Method::Length && !wanted.is_empty() => {

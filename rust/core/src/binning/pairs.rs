@@ -34,8 +34,8 @@ fn distinct(mut cuts: Vec<f64>) -> Step {
 
 pub(super) fn between_means(cells: &[Cell], classes: usize) -> Step {
     let cuts = classes_by_mean(cells, classes)
-        .windows(2)
-        .map(|pair| pair[0].mean.midpoint(pair[1].mean))
+        .array_windows()
+        .map(|[lower, upper]| lower.mean.midpoint(upper.mean))
         .collect();
     distinct(cuts).unless_open(crowded(cells))
 }

@@ -83,11 +83,11 @@ fn best_tests(grid: &Grid, options: &TreeOptions, rows: &[u64]) -> Result<Vec<Co
         };
         let bounds: Vec<u32> =
             starts.into_iter().chain([shape.levels as u32, shape.levels as u32 + 1]).collect();
-        let sum = |bin: &[u32], class: usize| {
-            (bin[0]..bin[1]).map(|code| counts[code as usize * classes + class]).sum::<u32>()
+        let sum = |&[start, end]: &[u32; 2], class: usize| {
+            (start..end).map(|code| counts[code as usize * classes + class]).sum::<u32>()
         };
         let table: Vec<u32> = bounds
-            .windows(2)
+            .array_windows()
             .flat_map(|bin| (0..classes).map(move |class| sum(bin, class)))
             .collect();
         let split = Split::new(&table, 0, &scoring);

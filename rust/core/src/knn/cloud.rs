@@ -157,8 +157,8 @@ impl Cloud {
         }
         let class = |row: &u32| labels.codes[*row as usize];
         self.member_starts.push(0);
-        for bounds in ends.windows(2) {
-            let rows = &mut self.rows[bounds[0] as usize..bounds[1] as usize];
+        for &[start, end] in ends.array_windows() {
+            let rows = &mut self.rows[start as usize..end as usize];
             if let [only] = rows {
                 self.sole_class.push(class(only));
                 self.members.push((class(only), 1));

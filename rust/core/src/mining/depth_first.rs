@@ -61,8 +61,8 @@ impl Frame {
         let width = root.bounds[classes.len()];
         root.words = vec![0; root.items.len() * width];
         engine.map(root.words.chunks_mut(width.max(1)).zip(&root.items), |(out, &item)| {
-            for (rows, bounds) in classes.iter().zip(root.bounds.windows(2)) {
-                bits::repack(bitsets.get(item as usize), rows, &mut out[bounds[0]..bounds[1]]);
+            for (rows, &[start, end]) in classes.iter().zip(root.bounds.array_windows()) {
+                bits::repack(bitsets.get(item as usize), rows, &mut out[start..end]);
             }
             Ok(())
         })?;

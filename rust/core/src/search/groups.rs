@@ -129,7 +129,7 @@ impl Feature<'_> {
                 * (loss_of(&whole) - bins.iter().chain(&gaps).map(loss_of).sum::<f64>())
                 / self.classes as f64;
         let mut worths: Vec<f64> =
-            bins.windows(2).map(|pair| worth(&pair[0], &pair[1], charge)).collect();
+            bins.array_windows().map(|[lower, upper]| worth(lower, upper, charge)).collect();
         // An inner bin has two bounds; the first branch is free.
         let size = |bins: usize| (2 * bins).saturating_sub(3) + gaps.is_some() as usize;
         while let Some(weakest) =

@@ -69,7 +69,7 @@ impl NeighbourSearch<'_> {
             .extend(keys.iter().map(|&key| (self.cloud.distance(query, point(key)), key as u32)));
         self.exact.sort_unstable_by_key(|entry| entry.0.to_bits());
         keys.iter_mut().zip(&self.exact).for_each(|(key, entry)| *key = entry.1 as i32);
-        self.exact.windows(2).all(|pair| pair[0].0 * TIE < pair[1].0).then_some(())
+        self.exact.array_windows().all(|[near, far]| near.0 * TIE < far.0).then_some(())
     }
 
     /// Orders the candidates by exact distance. Returns the coarse squared radius that was
