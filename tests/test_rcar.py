@@ -83,21 +83,16 @@ def test_solutions_are_optimal(n_jobs, frame, step):
 
 @given(level_table(rows=(40, 130), columns=(2, 3)), st.sampled_from([0.003, 0.03]))
 @quiet
-@pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:l1_ratio", "ignore:.*penalty"
-)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_no_worse_than_scikit_learn(frame, lambd):
     model = pf.rcar(frame, frame.shape[1], 0.1, 0.5, 3, lambd)
     x = reference.matrix(frame, model.mined_rules_.texts())
     codes = np.searchsorted(model.classes_, frame.y)
     x = x[:, x.std(axis=0) > 0]
     assume(x.size and codes.any())
-    lasso = {"l1_ratio": 1} | (
-        {"penalty": "l1"} if LogisticRegression().get_params().get("penalty") == "l2" else {}
-    )
     scaled = (x - x.mean(axis=0)) / x.std(axis=0)
     peer = LogisticRegression(
-        alpha=lambd * len(x), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, **lasso
+        alpha=lambd * len(x), solver="saga", tol=1e-8, max_iter=3_000, random_state=0, l1_ratio=1
     ).fit(scaled, codes)
     expected = reference.objective(
         peer.predict_proba(scaled), codes, scaled, abs(peer.coef_).sum(axis=0), lambd
