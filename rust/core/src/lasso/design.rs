@@ -5,13 +5,15 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::panels::SubsetSums;
+use super::panels::{SubsetSums, sum_few};
 use super::{Problem, Role};
 use crate::bits::{self, Bitsets};
 use crate::engine::{Engine, ensure_memory, spans};
 use crate::{Error, Result};
 
 const MAX_BITS: usize = 1 << 36;
+/// Up to so many columns are summed one by one, without tables.
+const FEW_COLUMNS: usize = 20;
 
 pub(super) struct Design {
     /// Distinct rows, in an order that does not depend on the table's.
@@ -113,6 +115,9 @@ impl Design {
         let parts = engine.map(
             self.panels.chunks(step).zip(values.chunks(64 * step)).filter(|_| !columns.is_empty()),
             |(panels, values)| {
+                if columns.len() <= FEW_COLUMNS {
+                    return Ok(vectorised!(simd => sum_few(simd, (panels, columns), values)));
+                }
                 let (mut tables, mut sums) = (SubsetSums::new(), vec![0.0; columns.len()]);
                 let mut words = vec![0; columns.len()];
                 for (panel, values) in panels.iter().zip(values.chunks(64)) {

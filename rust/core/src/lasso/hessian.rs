@@ -78,7 +78,8 @@ impl<'a> Hessian<'a> {
                 8 * active * active + 8 * rows * (1 + variables.len() / 64) + 16 * MAX_LISTED,
             )?;
         }
-        let size = (MAX_LISTED / self.design.rows).clamp(8, 128);
+        let size =
+            (MAX_LISTED / self.design.rows).clamp(8, if self.slots.len() > 1 { 32 } else { 128 });
         for batch in variables.chunks(size) {
             let covers: Vec<_> = batch.iter().map(|&variable| self.cover(variable)).collect();
             batch.iter().zip(&covers).for_each(|(&variable, cover)| self.occupy(variable, cover));
@@ -152,8 +153,7 @@ impl<'a> Hessian<'a> {
 
     /// Each output's score on each row, at the given weights of the active variables.
     pub fn scores(&self, weight: impl Fn(Variable) -> f64) -> Result<Vec<Vec<f64>>> {
-        let mut by_slot: Vec<_> =
-            self.slots.iter().map(|slots| vec![0.0; 64 * slots.panels.len()]).collect();
+        let mut by_slot: Vec<_> = self.slots.iter().map(|slots| vec![0.0; slots.reach]).collect();
         self.variables
             .iter()
             .for_each(|&(variable, slot)| by_slot[variable.output][slot] = weight(variable));

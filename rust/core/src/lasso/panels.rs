@@ -34,7 +34,13 @@ fn add_bytes(word: u64, lookup: impl Fn(usize, usize) -> f64) -> f64 {
 #[cfg(target_arch = "x86_64")]
 fearless_simd::kernel!(
     /// The same sums in the same order, for eight words at once: a nibble's table fits two registers.
-    fn add_by_permutes(token: Avx512, nibbles: &Nibbles, words: &[u64], out: &mut [f64]) {
+    fn add_by_permutes(
+        token: Avx512,
+        nibbles: &Nibbles,
+        bytes: usize,
+        words: &[u64],
+        out: &mut [f64],
+    ) {
         use fearless_simd::{f64x8, prelude::*, u64x8};
         use std::arch::x86_64::_mm512_permutex2var_pd;
         let (whole, rest) = out.as_chunks_mut::<8>();
@@ -47,7 +53,10 @@ fearless_simd::kernel!(
                 _mm512_permutex2var_pd(low.into(), bits.into(), high.into()).simd_into(token)
             };
             let at = |byte: usize| half(byte, 0) + half(byte, 1);
-            let sums = ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7)));
+            let sums = match bytes {
+                ..=2 => at(0) + at(1),
+                _ => ((at(0) + at(1)) + (at(2) + at(3))) + ((at(4) + at(5)) + (at(6) + at(7))),
+            };
             (f64x8::from_slice(token, totals) + sums).store_slice(totals);
         }
         for (total, &word) in rest.iter_mut().zip(&words[8 * whole.len()..]) {
@@ -68,7 +77,7 @@ impl SubsetSums {
         let nibbles = vectorised!(_ => subset_sums(values));
         #[cfg(target_arch = "x86_64")]
         if let Some(token) = crate::simd::level().as_avx512() {
-            return add_by_permutes(token, &nibbles, words, out);
+            return add_by_permutes(token, &nibbles, values.len().div_ceil(8), words, out);
         }
         if out.len() < 64 {
             for (total, &word) in out.iter_mut().zip(words) {
@@ -111,6 +120,33 @@ impl SubsetSums {
         });
         totals
     }
+}
+
+/// For each of a few columns, the sum of `values` over its rows, which tables would not repay.
+#[inline(always)]
+pub(super) fn sum_few<S: fearless_simd::Simd>(
+    simd: S,
+    (panels, columns): (&[Vec<u64>], &[u32]),
+    values: &[f64],
+) -> Vec<f64> {
+    use fearless_simd::{f64x8, mask64x8, prelude::*};
+    let (whole, rest) = values.as_chunks::<64>();
+    let mut last = [0.0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    let zero = f64x8::splat(simd, 0.0);
+    let mut sums = vec![[zero; 2]; columns.len()];
+    for (panel, values) in panels.iter().zip(whole.iter().chain([&last])) {
+        for (sums, &column) in sums.iter_mut().zip(columns) {
+            let (word, mut own) = (panel[column as usize], *sums);
+            for (byte, values) in values.as_chunks::<8>().0.iter().enumerate() {
+                let sum = own[byte % 2];
+                own[byte % 2] = mask64x8::from_bitmask(simd, word >> (8 * byte))
+                    .select(sum + f64x8::from_slice(simd, values), sum);
+            }
+            *sums = own;
+        }
+    }
+    sums.into_iter().map(|[even, odd]| add_lanes((even + odd).to_array())).collect()
 }
 
 /// A sum in eight fixed lanes.

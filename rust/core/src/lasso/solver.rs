@@ -59,9 +59,10 @@ impl<'a> Solver<'a> {
         let intercepts =
             if let [first, second] = priors[..] { vec![second - first] } else { priors };
         let fit = Fit::new(
+            engine,
             design,
             intercepts.iter().map(|&intercept| vec![intercept; design.rows]).collect(),
-        );
+        )?;
         let gradients = vec![vec![0.0; design.rules.len() + 1]; intercepts.len()];
         let mut weights = gradients.clone();
         weights
@@ -146,17 +147,17 @@ impl<'a> Solver<'a> {
     }
 
     fn update_gradients(&mut self, columns: &[Vec<u32>]) -> Result<()> {
-        for ((gradients, residuals), columns) in
-            self.gradients.iter_mut().zip(&self.fit.residuals).zip(columns)
-        {
-            for (&column, sum) in
-                columns.iter().zip(self.design.sums(self.engine, residuals, columns)?)
-            {
+        let (engine, design) = (self.engine, self.design);
+        let outputs = self.gradients.iter_mut().zip(&self.fit.residuals).zip(columns);
+        engine.map_if(design.rows > 2_000, outputs, |((gradients, residuals), columns)| {
+            for (&column, sum) in columns.iter().zip(design.sums(engine, residuals, columns)?) {
                 gradients[column as usize] = sum;
             }
-            gradients[self.design.rules.len()] = vectorised!(simd => sum(simd, residuals));
-            self.work += (columns.len() + TABLE_COST) * self.design.rows.div_ceil(64);
-        }
+            gradients[design.rules.len()] = vectorised!(simd => sum(simd, residuals));
+            Ok(())
+        })?;
+        let lookups: usize = columns.iter().map(|columns| columns.len() + TABLE_COST).sum();
+        self.work += lookups * design.rows.div_ceil(64);
         Ok(())
     }
 
@@ -164,7 +165,9 @@ impl<'a> Solver<'a> {
     fn refresh(&mut self) -> Result<()> {
         let intercepts = (0..self.weights.len()).map(|output| Variable { column: None, output });
         let nonzero = self.columns_where(|variable| self.weight(variable) != 0.0);
-        let active: Vec<Variable> = intercepts.chain(variables(&nonzero)).collect();
+        let mut active: Vec<Variable> = intercepts.chain(variables(&nonzero)).collect();
+        // A variable needs its curvature with earlier ones alone, which spares half the outputs.
+        active.sort_by_key(|variable| variable.output);
         (self.hessian, self.work) =
             (Hessian::new(self.engine, self.design, &self.fit.probabilities), 0);
         self.hessian.add(&active)
@@ -329,11 +332,12 @@ impl<'a> Solver<'a> {
                 let place = self.place(variable);
                 self.weights[variable.output][place] = from * (1.0 - share) + to * share;
             }
-            if share == 0.5 {
+            if share == 0.5 && moves.len() > self.hessian.variables.len() {
                 // A shortened step leaves the dropped weights short of zero.
                 self.refresh()?;
             }
-            let fit = Fit::new(self.design, self.hessian.scores(|variable| self.weight(variable))?);
+            let scores = self.hessian.scores(|variable| self.weight(variable))?;
+            let fit = Fit::new(self.engine, self.design, scores)?;
             self.work += self.design.rows * (self.hessian.panels() + ROW_COST * self.weights.len());
             if self.objective(fit.loss) <= before + 1e-13 || share < 1e-12 {
                 self.fit = fit;
