@@ -52,6 +52,22 @@ def test_search_matches_the_reference(n_jobs, frame, ks, scaling, backward):
     )
 
 
+@settings(max_examples=settings().max_examples // 5)
+@given(
+    point_table(rows=(20, 45)),
+    st.sampled_from([1, 3, 8]),
+    st.sets(st.integers(1, 15), min_size=1, max_size=2),
+)
+@pytest.mark.filterwarnings("ignore:no usable variable")
+def test_wide_search_matches_the_reference(n_jobs, frame, digits, ks):
+    X, y = split(frame)
+    assume(y.nunique() > 1)
+    noise = np.random.default_rng(digits).normal(size=(len(X), 50)).round(digits)
+    X = pd.DataFrame(noise).add_prefix("noise").join(X)
+    model = pf.KnnVarClassifier(list(ks), max_steps=3, n_jobs=n_jobs).fit(X, y)
+    assert outcome(model) == reference.knn_var(columns_of(X), y.to_numpy(), sorted(ks), 1, False, 3)
+
+
 @given(point_table(rows=(30, 330, 700), columns=(1, 9)), st.sampled_from([1, 2, 9, 25, 140]))
 def test_votes_match_the_reference_in_any_dimension(n_jobs, frame, k):
     train, new = frame[:-12], frame[-24:]

@@ -12,6 +12,7 @@ mod predict;
 mod remote;
 mod scan;
 mod score;
+mod screen;
 mod search;
 mod tree;
 mod variable;

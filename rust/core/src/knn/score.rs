@@ -11,6 +11,7 @@ use super::Variable;
 use super::cloud::Cloud;
 use super::neighbours::NeighbourSearch;
 use super::scan::GROUP;
+use super::screen::{Floor, MIN_CANDIDATES, floors};
 use super::vote::{Ballot, duel};
 use crate::Result;
 use crate::column::Labels;
@@ -18,6 +19,8 @@ use crate::engine::Engine;
 
 /// Rows fall in this many grades, from the hardest to the easiest.
 const GRADES: usize = 8;
+/// So many candidates are scored first, to give the screen a mark to beat.
+const LEADERS: usize = 4;
 
 /// What became of one candidate.
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,26 +84,36 @@ impl Scorer<'_> {
             candidates.len()
         ]);
         self.engine.plan(candidates.len());
-        self.engine.in_order(
-            candidates.len(),
-            || (),
-            |(), place| {
-                let (column, set) = &candidates[place];
-                let mut scored =
-                    self.score(set, weights, grades, |errors| (errors, *column) > *lock(&best))?;
-                let (mut results, mut best) = (lock(&results), lock(&best));
-                match scored.fewest().map(|errors| (errors, *column)) {
-                    Some(own) if own < *best => {
-                        *best = own;
-                        results.iter_mut().for_each(|beaten| beaten.grades = Vec::new());
-                    }
-                    _ => scored.grades = Vec::new(),
+        let score = |(place, floor): (usize, Floor)| {
+            let (column, set) = &candidates[place];
+            let is_beaten = |errors| (errors, *column) > *lock(&best);
+            let mut scored = if is_beaten(floor.errors) {
+                Scored { errors: None, lasted: floor.lasted, grades: Vec::new() }
+            } else {
+                self.score(set, weights, grades, is_beaten)?
+            };
+            let (mut results, mut best) = (lock(&results), lock(&best));
+            match scored.fewest().map(|errors| (errors, *column)) {
+                Some(own) if own < *best => {
+                    *best = own;
+                    results.iter_mut().for_each(|beaten| beaten.grades = Vec::new());
                 }
-                results[place] = scored;
-                self.engine.advance(1);
-                Ok(true)
-            },
-        )?;
+                _ => scored.grades = Vec::new(),
+            }
+            results[place] = scored;
+            self.engine.advance(1);
+            Ok(true)
+        };
+        let score_in_order = |queue: Vec<(usize, Floor)>| {
+            self.engine.in_order(queue.len(), || (), |(), next| score(queue[next]))
+        };
+        let leaders = if candidates.len() > MIN_CANDIDATES { LEADERS } else { candidates.len() };
+        score_in_order((0..leaders).map(|place| (place, Floor::default())).collect())?;
+        let mark = lock(&best).0;
+        let floors = floors(self, &candidates[leaders..], (weights, grades), mark)?;
+        let mut queue: Vec<_> = (leaders..).zip(floors).collect();
+        queue.sort_by_key(|(_, floor)| floor.errors);
+        score_in_order(queue)?;
         Ok(results.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
