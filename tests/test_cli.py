@@ -66,6 +66,7 @@ def test_a_label_is_not_written_as_a_formula(cli, tmp_path):
         ("predict model.json table.csv --keep nothing", "no column 'nothing'"),
         ("fit iris --target Species --set depth=3", "no parameter 'depth'"),
         ("fit iris --target Species --cost rose=3", "'rose'"),
+        ("fit vote --target Class --cost democrat=3 --threshold 0.2", "give one"),
         ("fit iris --target Species --model knn --weight Petal.Width", "no row weights"),
     ],
 )

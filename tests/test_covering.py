@@ -218,6 +218,14 @@ def test_rules_match_a_scikit_learn_tree_on_flags_with_gaps(seed, kind):
     )
 
 
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, ExtraTreeClassifier])
+def test_categorical_splits_of_scikit_learn_are_not_read_as_cuts(kind):
+    X, y = pd.DataFrame({"x": [0, 1, 2] * 9}), list("aba") * 9
+    for tree in (kind(categorical_features=["x"]), kind(categorical_features=["x"]).fit(X, y)):
+        with pytest.raises(ValueError, match="categorical_features"):
+            pf.TreeRulesClassifier(tree).fit(X, y)
+
+
 def test_an_unfitted_scikit_learn_tree_takes_a_named_target():
     iris = pf.datasets.iris()
     model = pf.TreeRulesClassifier(DecisionTreeClassifier()).fit(iris, "Species")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
 
 from strategies import seeds
 from support import MODELS, RULE_MODELS, mixed
@@ -40,10 +41,20 @@ def test_a_threshold_is_exact_even_at_one_of_the_probabilities(model, tmp_path):
     before, shares = plain.predict(frame), plain.predict_proba(frame)[:, 1]
     for threshold in [0, 0.1, *shares[:4], 1]:
         cut = plain.with_threshold(threshold)
-        for own in (cut, reloaded(cut, tmp_path)):
+        for own in (cut, reloaded(cut, tmp_path), clone(clone(cut)).fit(frame, "y")):
             np.testing.assert_array_equal(own.predict(frame) == "mid", shares > threshold)
             assert "Predicts mid where its probability is above" in str(own)
     np.testing.assert_array_equal(plain.predict(frame), before)
+
+
+def test_a_threshold_needs_no_label_and_gives_way_to_costs():
+    frame = mixed(classes=2)
+    X, y = frame.drop(columns="y"), frame.y
+    cut = pf.PrismClassifier(costs={"mid": 9}).fit(X, y).with_threshold(0.95)
+    voted = VotingClassifier([("only", cut)]).fit(X, y)
+    assert voted.predict(X).tolist() == cut.predict(X).tolist()
+    assert cut.fit(X, y).score(frame, "y") == (voted.predict(X) == y).mean()
+    assert "cost" in str(cut.set_params(costs={"mid": 9}).fit(X, y))
 
 
 def test_bad_decisions_are_named():

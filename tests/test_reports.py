@@ -95,7 +95,7 @@ def test_a_list_prints_numbers_probabilities_rows_and_its_default():
         "Training accuracy: 942 of 1000 instances classified correctly (94.2%)",
     ]
     assert "Otherwise" in model.summary().split("Confidence")[1]
-    assert "<td>Otherwise</td>" in model._repr_html_()
+    assert "<td>P(bad) = 0.023</td>" in model._repr_html_().split("<td>Otherwise</td>")[1]
     assert model.rules_.to_frame(default=True).covered.tolist() == [100, 900]
     assert model.rules_.to_frame().rule.tolist() == ["x = a"]
     drawn = model.plot()

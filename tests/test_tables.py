@@ -183,7 +183,7 @@ def test_an_identifier_is_left_out(model):
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "duplicate column names: 'a'"),
         (pa.table([[1], [2]], names=["a", "a"]), [0], "duplicate column names: 'a'"),
         (pd.DataFrame({"a": []}), [], "empty"),
-        (pd.DataFrame(index=[0]), [0], "empty"),
+        (pd.DataFrame(index=[0]), [0], "no column to learn from"),
         (sparse.eye(2).tocsr(), [0, 1], "sparse"),
         (pd.DataFrame({"z": [1j, 2j]}), [0, 1], "Complex.*'z'"),
         (pl.DataFrame({"nested": [[1], [2]]}), [0, 1], "'nested'"),

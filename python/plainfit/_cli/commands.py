@@ -54,7 +54,8 @@ def _open(
     decimal: Annotated[str | None, typer.Option(help="The decimal mark.")] = None,
     encoding: Annotated[str, typer.Option(help="Any Python codec, such as cp1252.")] = "utf-8",
     na: Annotated[
-        list[str] | None, typer.Option(help="A text that means missing; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A text that means missing; may be repeated."),
     ] = None,
     skip: Annotated[int | None, typer.Option(help="Lines above the header.")] = None,
     names: Annotated[
@@ -62,11 +63,13 @@ def _open(
         typer.Option(metavar="A,B,C", help="The columns of a file that has no header."),
     ] = None,
     text: Annotated[
-        list[str] | None, typer.Option(help="A column to read as text; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to read as text; may be repeated."),
     ] = None,
     date_format: Annotated[str | None, typer.Option(help="Such as %d/%m/%Y.")] = None,
     drop: Annotated[
-        list[str] | None, typer.Option(help="A column to leave out; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to leave out; may be repeated."),
     ] = None,
 ) -> "Table":
     from .._checks import find_column

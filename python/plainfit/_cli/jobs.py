@@ -52,6 +52,8 @@ def fit(
         )
     if weight is not None and not hasattr(estimator, "weights_are"):
         raise ValueError(f"--weight: {model} takes no row weights")
+    if costs and threshold is not None:
+        raise ValueError("--cost and --threshold each set the cut-off; give one of them")
     check_output(save, file)
     estimator.set_params(**parameters).fit(
         Dataset.split(file, target), None, **({"sample_weight": weight} if weight else {})

@@ -154,7 +154,7 @@ def _moments(values: Array, request: Request) -> Column:
     try:
         return from_pandas(pd.to_datetime(pd.Series(values), utc=is_aware), request)
     except pd.errors.OutOfBoundsDatetime:
-        # pandas 2 counts nanoseconds, which end in 2262; NumPy is slower but has no such end.
+        # One value in nanoseconds makes pandas count those, and they end in 2262.
         moments = np.full(len(values), np.datetime64("NaT", "us"))
         moments[present] = [pd.Timestamp(value).as_unit("us").asm8 for value in values[present]]
         return _times(moments, "instant" if is_aware else "datetime")

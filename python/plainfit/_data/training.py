@@ -324,11 +324,12 @@ def profile_table(
 ) -> Training:
     """Every column that could be read is a feature. `max_values` of a number are listed."""
     if not data.features:
-        rows = getattr(getattr(data.source, "frame", None), "rows", 0)
-        raise ValueError(
-            f"the table is empty: 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is "
-            "required."
+        frame = getattr(data.source, "frame", None)
+        # scikit-learn's checks look for these words.
+        shape = (
+            frame and f": 0 feature(s) (shape=({frame.rows}, 0)) while a minimum of 1 is required."
         )
+        raise ValueError(f"the table has no column to learn from{shape or ''}")
     weighting = None
     if data.weight is not None:
         weighting = measure_weights(data.source, data.weight, data.weights_are_counts, runtime)

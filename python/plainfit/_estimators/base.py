@@ -161,8 +161,27 @@ class Estimator[F: RuleList | RcarFit | NeighboursFit | BinnerFit](BaseEstimator
         model_file.save(model_file.Saved(kind.__name__, parameters, self._fit), path, full=full)
 
 
+def _cut_off(threshold: float, classes: Array) -> Decision:
+    if len(classes) != 2:
+        raise ValueError(f"a threshold needs two classes, but there are {len(classes)}; use costs")
+    return Decision(threshold=number("threshold", threshold, 0, 1))
+
+
 class Classifier[C: RuleList | RcarFit | NeighboursFit](ClassifierMixin, Estimator[C]):
     costs: Unchecked
+    #: That of the model that this is a clone of, until it is fitted.
+    _inherited_threshold: float | None = None
+
+    @property
+    def _threshold(self) -> float | None:
+        is_fitted = self.__sklearn_is_fitted__()
+        return self._fit.decision.threshold if is_fitted else self._inherited_threshold
+
+    def __sklearn_clone__(self) -> Self:
+        other = super().__sklearn_clone__()
+        if self._threshold is not None:
+            other._inherited_threshold = self._threshold
+        return other
 
     def _labelled(self, X: Table, y: Table) -> Dataset:
         data = Dataset.of(X, y)
@@ -184,6 +203,8 @@ class Classifier[C: RuleList | RcarFit | NeighboursFit](ClassifierMixin, Estimat
                     by_class("costs", dict(self.costs), plain_labels(fit.schema.classes))
                 ),
             )
+        elif self._threshold is not None and len(fit.schema.classes) > 1:
+            fit = replace(fit, decision=_cut_off(self._threshold, fit.schema.classes))
         self._fitted = fit
         return self
 
@@ -198,15 +219,10 @@ class Classifier[C: RuleList | RcarFit | NeighboursFit](ClassifierMixin, Estimat
     def with_threshold(self, threshold: float) -> Self:
         """A copy that predicts the second of two classes where its probability is above this.
 
-        Its `costs` are those that make the same cut-off, so that a clone or a new fit keeps it.
+        It takes the place of any `costs`, and outlasts a clone or a new fit.
         """
-        if len(self.classes_) != 2:
-            raise ValueError(
-                f"a threshold needs two classes, but there are {len(self.classes_)}; use costs"
-            )
-        threshold = number("threshold", threshold, 0, 1)
-        other = self._with(replace(self._fit, decision=Decision(threshold=threshold)))
-        other.costs = dict(zip(plain_labels(self.classes_), (threshold, 1 - threshold)))
+        other = self._with(replace(self._fit, decision=_cut_off(threshold, self.classes_)))
+        other.costs = None
         return other
 
     def _apply(self, X: Table, work: Work[Array | pd.DataFrame]) -> Table:
@@ -227,6 +243,12 @@ class Classifier[C: RuleList | RcarFit | NeighboursFit](ClassifierMixin, Estimat
     def predict_proba(self, X: Table) -> Table:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
         return self._apply(X, self._fit.predict_proba)
+
+    def score(self, X: Table, y: Table, sample_weight: Table = None) -> float:
+        """The accuracy on some rows. For a frame, `y` may name its column, as in `fit`."""
+        if isinstance(y, str) and (frame := as_frame(X)).is_named:
+            y = nw.from_native(X)[frame.names[find_column(y, frame.names)]].to_numpy()
+        return super().score(X, y, sample_weight)
 
     def _explainer(self, of: int | None, top: int | None) -> Work[pd.DataFrame]:
         raise NotImplementedError

@@ -249,7 +249,7 @@ class _Fold:
         if hasattr(model, "predict_proba"):
             shares.fill(0)
             shares[:, classes.get_indexer(model.classes_)] = model.predict_proba(self.held_out)
-        is_likeliest = isinstance(model, NeighboursClassifier) and model.costs is None
+        is_likeliest = isinstance(model, NeighboursClassifier) and model._fit.decision.is_likeliest
         is_right = (
             shares.argmax(axis=1)
             if is_likeliest

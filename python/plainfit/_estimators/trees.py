@@ -253,6 +253,11 @@ def _read_own(fit: TreeFit, training: Training) -> tuple[Tree, Array]:
 
 
 def _read_sklearn(model: Foreign, training: Training) -> tuple[Tree, Array]:
+    if model.is_categorical_ is not None:
+        raise ValueError(
+            "the tree has categorical_features, whose splits scikit-learn does not make public; "
+            "use OneRTreeClassifier, which groups levels, or one-hot encode those columns"
+        )
     known = {feature.position: feature for feature in training.features}
 
     def feature(position: int) -> Feature:

@@ -203,13 +203,15 @@ def ranking_text(fit: OneRFit) -> str:
     return aligned(rows, left=4)
 
 
-def _page(title: str, above: list[str], rules: Rules, below: list[str]) -> str:
+def _page(title: str, above: list[str], table: str, below: list[str]) -> str:
     first, last = ("<br>".join(map(html.escape, lines)) for lines in (above, below))
-    return f"<p><b>{title}</b> {first}</p>{rules._repr_html_()}<p>{last}</p>"
+    return f"<p><b>{title}</b> {first}</p>{table}<p>{last}</p>"
 
 
 def list_html(fit: RuleList, title: str) -> str:
-    return _page(title, _policy(fit), fit.rules, _closing(fit))
+    numbers = np.append(np.arange(min(len(fit.rules), MAX_PRINTED)), -1)
+    table = fit.rules._repr_html_(probability_texts(fit, numbers))
+    return _page(title, _policy(fit), table, _closing(fit))
 
 
 def path_text(fit: RcarFit) -> str:
@@ -266,4 +268,4 @@ def scores_text(fit: RcarFit) -> str:
 
 
 def scores_html(fit: RcarFit, title: str) -> str:
-    return _page(title, [], fit.scores.rules, _scores_closing(fit))
+    return _page(title, [], fit.scores.rules._repr_html_(), _scores_closing(fit))

@@ -226,9 +226,11 @@ class Rules:
     def __repr__(self) -> str:
         return self.to_text(MAX_PRINTED)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self, probabilities: Sequence[str] = ()) -> str:
         shown = replace(self.head(MAX_PRINTED), default=self.default)
         frame = shown._frame(shown.texts(whole=False), default=True)
+        if probabilities:
+            frame.insert(2, "probability", probabilities[: len(frame)])
         table = frame.to_html(float_format="{:.3f}".format)
         return f"{table}<p>{len(shown):,} of {len(self):,} rules</p>"
 
