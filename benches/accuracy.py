@@ -1,4 +1,4 @@
-"""Skill against size on fourteen real tables, beside LightGBM, a tuned tree and FIGS.
+"""Skill against size on fourteen real tables, beside LightGBM and a tuned tree.
 
 python benches/accuracy.py [TABLE ...] [--chart FILE]
 
@@ -15,8 +15,6 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import plainfit as pf
-from imodels import FIGSClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
@@ -24,10 +22,8 @@ from real_tables import TABLES, as_categories, log_loss, skill, split
 
 BOUNDS = (10, 30, 100)
 MODELS = [pf.RcarClassifier, pf.OneRTreeClassifier, pf.PrismClassifier, pf.OneRClassifier]
-#: The peers take numbers, so text is one-hot, with a column for each of the commonest levels.
+#: The tree takes numbers, so text is one-hot, with a column for each of the commonest levels.
 ONE_HOT_LEVELS = 50
-#: FIGS is slow, and gets at most this many rows.
-FIGS_ROWS = 20_000
 
 
 def boosting(X: pd.DataFrame, new: pd.DataFrame, y: pd.Series) -> np.ndarray:
@@ -66,14 +62,6 @@ def tuned_tree(X: np.ndarray, new: np.ndarray, y: np.ndarray, size: int) -> tupl
     return tree.predict_proba(new), tree.get_n_leaves() - 1
 
 
-def figs(X: np.ndarray, new: np.ndarray, y: np.ndarray, size: int) -> tuple[np.ndarray, int]:
-    """Its sums are not probabilities, so a logistic fit recalibrates them."""
-    fit = FIGSClassifier(max_rules=size).fit(X[:FIGS_ROWS], y[:FIGS_ROWS])
-    scores, new_scores = (np.log(fit.predict_proba(own).clip(1e-4)) for own in (X, new))
-    calibrated = LogisticRegression(max_iter=500).fit(scores, y)
-    return calibrated.predict_proba(new_scores), fit.complexity_
-
-
 def results(name: str) -> Iterator[tuple[str, str, int, float, int]]:
     X, new, y, truth = split(TABLES[name]())
     classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -85,8 +73,6 @@ def results(name: str) -> Iterator[tuple[str, str, int, float, int]]:
         fits = {model.__name__: model(max_size=size).fit(X, y) for model in MODELS}
         found = {label: (fit.predict_proba(new), fit.size_) for label, fit in fits.items()}
         found["Tuned tree"] = tuned_tree(*numbers, codes, size)
-        if bound < max(BOUNDS):
-            found["FIGS"] = figs(*numbers, codes, size)
         for label, (shares, used) in found.items():
             yield name, label, bound, skill(log_loss(shares, classes, truth), guess, best), used
 
