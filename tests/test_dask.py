@@ -1,6 +1,7 @@
 """A real cluster of two worker processes gives the answers of a table in memory."""
 
 import os
+from contextlib import contextmanager
 from itertools import pairwise
 
 import dask
@@ -17,12 +18,18 @@ SEARCHERS = [pf.PrismClassifier, pf.OneRTreeClassifier, pf.RcarClassifier]
 pytestmark = pytest.mark.filterwarnings("ignore:.*instance", "ignore:unused levels")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def client():
+@contextmanager
+def two_workers():
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=60
     )
     with cluster, Client(cluster) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    with two_workers() as connected:
         yield connected
 
 
@@ -142,7 +149,7 @@ def test_knn_spreads_its_candidates(frame, client, backward):
     ],
     ids=["OneR", "mining", "list", "tree", "rcar"],
 )
-def test_a_worker_killed_in_mid_fit(frame, client, tmp_path, fit):
+def test_a_worker_killed_in_mid_fit(frame, tmp_path, fit):
     def read(part):
         """Ends its process when the second pass reaches the partition of one row."""
         if len(part) == 1:
@@ -152,7 +159,7 @@ def test_a_worker_killed_in_mid_fit(frame, client, tmp_path, fit):
                 os._exit(1)
         return part
 
-    before = set(client.run(os.getpid).values())
-    assert fit(partitioned(frame, read)) == fit(frame)
-    client.wait_for_workers(2, timeout=60)
-    assert set(client.run(os.getpid).values()) != before
+    # A cluster of its own, since Dask does not always replace a worker that dies twice in a row.
+    with two_workers():
+        assert fit(partitioned(frame, read)) == fit(frame)
+    assert (tmp_path / "reads").read_text().startswith("xxx")
