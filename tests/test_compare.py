@@ -117,6 +117,8 @@ def test_counts_are_parted_as_the_repeated_rows_would_be():
     np.testing.assert_allclose(found.roc_auc[repeated.index], repeated.roc_auc, atol=0.02)
     assert found.roc_auc["knn"] > 0.6
     model = pf.PrismClassifier(weights_are="counts")
+    own = pf.compare(counted, "y", sample_weight="count", models={"prism": model})
+    assert own.roc_auc["prism"] == found.roc_auc["prism"]
     assert pf.stability(model, counted, "y", sample_weight="count").rules.frequency[0] == 1
 
 

@@ -232,6 +232,15 @@ def test_codes_that_resemble_numbers_stay_levels(tmp_path, cells):
     assert len(pf.OneR(tmp_path / "a.csv").rules_) == len(cells)
 
 
+def test_spaces_beside_quoted_separators(tmp_path):
+    rows = [f'{number}, {number % 2},{{0}}"{"ab"[number % 2]}, TX"\n' for number in range(30)]
+    (path := tmp_path / "a.csv").write_text("ref, x, city\n" + "".join(rows).format(""))
+    assert pf.OneRClassifier().fit(path, "city").classes_.tolist() == ["a, TX", "b, TX"]
+    path.write_text("ref, x, city\n" + "".join(rows).format(" "))
+    with pytest.raises(ValueError, match="space before its quote"):
+        pf.Files(path)
+
+
 def test_compressed_files(tmp_path):
     for suffix in ("gz", "bz2", "xz", "zip"):
         IRIS.to_csv(tmp_path / f"a.csv.{suffix}", index=False)

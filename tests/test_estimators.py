@@ -116,7 +116,7 @@ CHANGES = {
         "maxl": 2,
         "lambd": 0.1,
         "nfolds": 3,
-        "select": "errors",
+        "select": ("errors", {}, pf.datasets.breastcancer()),
         "rule_budget": 3,
         "monotonic_cst": (
             {"count": 1},

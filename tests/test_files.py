@@ -1,7 +1,10 @@
 """Files and folders give the model of the table in memory, and its predictions in order."""
 
+import datetime
+
 import dask.dataframe as dd
 import numpy as np
+import openpyxl
 import pandas as pd
 import plainfit as pf
 import polars as pl
@@ -120,6 +123,48 @@ def test_scratch_files_are_skipped_and_only_folders_below_are_partitions(tmp_pat
         IRIS.to_parquet(root / name)
     model = pf.OneR(root)
     assert (model.target_, model.total_instances_, model.n_features_in_) == ("Species", 150, 4)
+
+
+@pytest.mark.parametrize("values", [(2023, 2024), ("01", "1"), ("a/b", None), (True, False)])
+@pytest.mark.parametrize("writer", ["pandas", "polars"])
+def test_partitions_keep_their_values(tmp_path, values, writer):
+    frame = pl.DataFrame({"key": values * 20, "y": list("ab") * 20})
+    if writer == "polars":
+        frame.write_parquet(tmp_path, partition_by="key")
+    else:
+        pyarrow.parquet.write_to_dataset(frame.to_arrow(), tmp_path, ["key"])
+    assert pf.PrismClassifier().fit(tmp_path, "y").predict(frame).tolist() == frame["y"].to_list()
+
+
+def test_a_partition_can_be_text(tmp_path):
+    pd.DataFrame({"key": [1, 2] * 20, "y": list("ab") * 20}).to_parquet(
+        tmp_path, partition_cols=["key"]
+    )
+    model = pf.OneRClassifier().fit(pf.Files(tmp_path, text=["key"]), "y")
+    assert sorted(model.rules_.texts()) == ["key = 1", "key = 2"]
+
+
+def test_a_part_without_a_used_column_is_named(tmp_path):
+    model = pf.OneR(IRIS)
+    IRIS.to_parquet(tmp_path / "a.parquet")
+    IRIS.rename(columns=str.lower).to_parquet(tmp_path / "b.parquet")
+    with pytest.warns(UserWarning, match=r"b\.parquet has no column 'Petal\.Width'"):
+        model.predict(tmp_path)
+
+
+def test_durations_and_formulas_in_a_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["wait", "Petal.Width", "y"])
+    for hours in range(40):
+        book.active.append([datetime.timedelta(hours=hours), "=1+1", "ab"[hours > 29]])
+    book.save(path := tmp_path / "a.xlsx")
+    model = pf.OneRClassifier().fit(pf.Files(path, drop=["Petal.Width"]), "y")
+    assert model.predict(pd.DataFrame({"wait": pd.to_timedelta([29, 30], "h")})).tolist() == [
+        "a",
+        "b",
+    ]
+    with pytest.warns(UserWarning, match="empty in all of 40 rows"):
+        pf.OneR(IRIS).predict(path)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The default rule models find what is there, and nothing else."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import plainfit as pf
@@ -85,6 +87,20 @@ def test_a_rare_special_value_gets_a_rule(model, special, rng):
     X = pd.DataFrame({"x": np.append(rng.integers(0, 4_000, 15_000), [special] * 25)})
     y = np.arange(len(X)) >= 15_000
     assert model().fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("model", [pf.PrismClassifier, pf.RcarClassifier])
+def test_a_scale_gets_no_chance_holes(model):
+    table = pf.datasets.breastcancer()
+    texts = model().fit(table, table.columns[-1]).rules_.texts()
+    assert texts and not [text for text in texts if re.search(r" !?= \d", text)]
+
+
+@each_model
+def test_one_code_inside_a_range_gets_a_rule(model, rng):
+    X = pd.DataFrame({"day": rng.integers(1, 8, 2_000)})
+    y = rng.random(len(X)) < np.where(X.day == 3, 0.7, 0.2)
+    assert (model().fit(X, y).predict(X) == (X.day == 3)).all()
 
 
 @each_model

@@ -180,6 +180,11 @@ def _from_numbers(feature: Feature, column: Numeric, runtime: Runtime) -> Native
 
 def warn_of_new_levels(feature: Feature, column: Column, matched: Native) -> None:
     """For a column of a new table, whose levels may be known ones spelt in another way."""
+    if isinstance(column, Categorical) and not column.levels and len(column.codes) >= TELLING_ROWS:
+        warn(
+            f"column {feature.name!r} is empty in all of {len(column.codes):,} rows; if it holds a "
+            "sheet's formulas, save the sheet again with their values"
+        )
     if not isinstance(matched, LevelCodes):
         return
     other = len(feature.levels)

@@ -54,7 +54,7 @@ def prepare(
         "as the target itself": (_copies_of_target(training), "give y another name"),
         "as identifiers, with nearly a level for each row": (
             [at for at, facts in enumerate(columns) if training.is_identifier(facts)],
-            "group its levels",
+            "group its levels, or convert it to the dates or numbers that it spells",
         ),
         "as identifiers, with another whole number in each row": (
             _numbered_ids(training),

@@ -93,7 +93,8 @@ def compare(
         groups: A label for each row, or the name of their column. A group stays in one fold.
         sample_weight: A weight for each row, or the name of their column, for fits and scores.
             Models that take no weights are fitted without, or on rows drawn by their counts.
-        weights_are: "relative", or "counts" of the rows that each stands for.
+        weights_are: "relative", or "counts" of the rows that each stands for. If one of `models`
+            says "counts", that holds for all.
         random_state: Seeds the folds.
         n_jobs: Threads; None means every core.
 
@@ -104,7 +105,13 @@ def compare(
         ['oner']
     """
     scoring = option("scoring", "log_loss" if scoring == "neg_log_loss" else scoring, SCORES)
-    estimators = {"majority": DummyClassifier(), **_estimators(models, weights_are, n_jobs)}
+    estimators = {"majority": DummyClassifier(), **_estimators(models, n_jobs)}
+    # Counts describe the table, so the folds and all the models must take them alike.
+    meanings = {name: getattr(own, "weights_are", None) for name, own in estimators.items()}
+    if "counts" in (weights_are, *meanings.values()):
+        weights_are = "counts"
+        for name in filter(meanings.get, meanings):
+            estimators[name] = clone(estimators[name]).set_params(weights_are=weights_are)
     split = Dataset.split(data, target).with_weights(sample_weight, weights_are)
     with running(n_jobs, "compare") as runtime:
         quiet = runtime._replace(progress=None)
@@ -128,19 +135,13 @@ def compare(
     return _tabulate(trials, scoring)
 
 
-def _estimators(models: Unchecked, weights_are: str, n_jobs: int | None) -> dict[str, Foreign]:
+def _estimators(models: Unchecked, n_jobs: int | None) -> dict[str, Foreign]:
     if isinstance(models, Mapping):
         return dict(models)
     names = list(MODELS) if models is None else [models] if isinstance(models, str) else models
-    made = {
+    return {
         name: estimator_class(option("each of models", name, list(MODELS)))(n_jobs=n_jobs)
         for name in names
-    }
-    return {
-        name: own
-        if isinstance(own, NeighboursClassifier)
-        else own.set_params(weights_are=weights_are)
-        for name, own in made.items()
     }
 
 

@@ -1,5 +1,6 @@
 """A reader for each format. pyarrow does the reading, so this is imported only for files."""
 
+import datetime
 import io
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -30,7 +31,11 @@ class Reader(Protocol):
 
 def _from_excel(path: str) -> pd.DataFrame:
     require("openpyxl", "cli")
-    return pd.read_excel(path, header=None, dtype=object, keep_default_na=False)
+    cells = pd.read_excel(path, header=None, dtype=object, keep_default_na=False)
+    # A duration must be spelt as pandas spells it, or it would be taken for a time of day or text.
+    return cells.map(
+        lambda cell: str(pd.Timedelta(cell)) if isinstance(cell, datetime.timedelta) else cell
+    )
 
 
 def _from_arff(path: str) -> pd.DataFrame:
@@ -64,7 +69,7 @@ def _as_csv(path: str) -> tuple[bytes, list[str]]:
 
 def open_reader(paths: Sequence[str], root: str, options: CsvOptions) -> Reader:
     if paths[0].lower().endswith(PARQUET_SUFFIXES):
-        return ParquetReader(paths, root)
+        return ParquetReader(paths, root, options.text)
     if paths[0].lower().endswith((".xlsx", ".arff")):
         contents, nominal = zip(*map(_as_csv, paths))
         text = (*options.text, *nominal[0])

@@ -25,6 +25,7 @@ from .cells import ColumnParser, CsvOptions, advice
 
 SAMPLE_LINES = 200
 _NUMBER = re.compile(r"\s*[+-]?[0-9.]+\s*")
+_CUT_QUOTE = re.compile(r' +"[^"]*')
 
 
 class _File:
@@ -51,8 +52,16 @@ class _File:
         if not rows:
             raise ValueError("the file is empty")
         body = [row for row, _ in rows[options.names is None :]]
-        self.is_spaced = bool(body) and all(
-            not cell or cell[0] == " " for row in body for cell in row[1:]
+        if cut := next(
+            (cell for row, _ in rows for cell in row if _CUT_QUOTE.fullmatch(cell)), None
+        ):
+            raise ValueError(
+                f"the quoted cell {cut!r} has a space before its quote, which lets it be split; "
+                "save the file without spaces after the separator"
+            )
+        self.is_spaced = any(
+            own and all(not cell or cell[0] == " " for row in own for cell in row[1:])
+            for own in (body, [rows[0][0]] * any(rows[0][0][1:]))
         )
         self.skip = (options.skip or 0) + rows[0][1] - (options.names is not None)
         self.header = list(options.names or self._header(rows[0][0], body))

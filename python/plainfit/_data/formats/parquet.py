@@ -1,24 +1,34 @@
 """Parquet, as pandas and Dask read it."""
 
+import os
+import re
 from collections.abc import Collection, Iterator, Sequence
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from ..._checks import find_column
+from ..._checks import find_column, warn
 from ..._types import Foreign, Label
+
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class ParquetReader:
-    def __init__(self, paths: Sequence[str], root: str) -> None:
+    def __init__(self, paths: Sequence[str], root: str, text: Collection[str]) -> None:
         # pandas tells Arrow of its periods when it first converts one.
         pa.array(pd.PeriodIndex([], freq="D").array)
-        dataset = ds.dataset(paths, format="parquet", partitioning="hive", partition_base_dir=root)
-        self._parts = list(dataset.get_fragments())
-        schemas = [part.physical_schema for part in self._parts]
-        partitions = [field for field in dataset.schema if field.name not in schemas[0].names]
+        self._parts = {path: _partition_values(path, root) for path in paths}
+        schemas = [pq.read_schema(path) for path in paths]
+        # polars stores the values of its partitions in the files too, and those keep their type.
+        stored = {name for schema in schemas for name in schema.names}
+        partitions = [
+            (name, pa.string() if name in text else _type_of_partition(name, self._parts.values()))
+            for name in dict.fromkeys(name for keys in self._parts.values() for name in keys)
+            if name not in stored
+        ]
         self._schema = pa.unify_schemas(
             [*_plain_where_mixed(schemas), pa.schema(partitions)], promote_options="permissive"
         )
@@ -31,16 +41,17 @@ class ParquetReader:
         self, names: list[str], rows: int, text: Collection[Label], skips_empty: bool
     ) -> Iterator[Foreign]:
         schema, is_empty = pa.schema(map(self._schema.field, names)), True
-        for part in self._parts:
-            keys = ds.get_partition_keys(part.partition_expression)
-            with pq.ParquetFile(part.path, pre_buffer=False) as file:
+        for path, keys in self._parts.items():
+            with pq.ParquetFile(path, pre_buffer=False) as file:
                 stored = set(file.schema_arrow.names).intersection(names)
+                for name in set(names) - stored - set(keys):
+                    warn(f"{path} has no column {name!r}, so its rows are missing there")
                 for batch in file.iter_batches(rows, columns=sorted(stored)):
                     is_empty = False
                     columns = [
                         batch[field.name].cast(field.type)
                         if field.name in stored
-                        else pa.repeat(pa.scalar(keys.get(field.name), field.type), batch.num_rows)
+                        else pa.repeat(_scalar(keys.get(field.name), field.type), batch.num_rows)
                         for field in schema
                     ]
                     yield pa.record_batch(columns, schema=schema)
@@ -51,6 +62,23 @@ class ParquetReader:
         for name in names:
             find_column(name, self._schema.names)
         return self.batches(names, 1 << 16, (), skips_empty=False)
+
+
+def _partition_values(path: str, root: str) -> dict[str, str | None]:
+    """From folders such as `year=2024`. Arrow's own reading would turn the code 01 into 1."""
+    folders = os.path.relpath(path, root).split(os.sep)[:-1]
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+    return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
+
+
+def _type_of_partition(name: str, parts: Collection[dict[str, str | None]]) -> Foreign:
+    values = {keys.get(name) for keys in parts}
+    are_integers = all(value is None or _PLAIN_INTEGER.fullmatch(value) for value in values)
+    return pa.int64() if are_integers else pa.string()
+
+
+def _scalar(text: str | None, kind: Foreign) -> Foreign:
+    return pa.scalar(None, kind) if text is None else pa.scalar(text).cast(kind)
 
 
 def _plain_where_mixed(schemas: list[Foreign]) -> list[Foreign]:

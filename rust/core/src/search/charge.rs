@@ -146,23 +146,28 @@ impl Tariff {
     }
 
     fn charge(&self, column: usize, choices: f64) -> f64 {
-        let least = (self.fixed + self.share * choices - PROVEN_ALLOWANCE * self.allowance)
-            .max(LEAST_CHARGE);
-        self.complexity
-            * if self.rates[column].is_proven {
-                least
-            } else {
-                least.max(self.strict + choices - self.allowance)
-            }
+        let proven = self.fixed + self.share * choices - PROVEN_ALLOWANCE * self.allowance;
+        let least = self.complexity * proven.max(LEAST_CHARGE);
+        if self.rates[column].is_proven { least } else { least.max(self.unproven(choices)) }
+    }
+
+    fn unproven(&self, choices: f64) -> f64 {
+        self.complexity * (self.strict + choices - self.allowance)
     }
 
     pub fn of_bounds(&self, column: usize, bounds: usize) -> f64 {
         self.charge(column, bounds as f64 * self.rates[column].threshold)
     }
 
-    /// Naming one value undercuts the threshold that may part the same rows.
-    pub fn of_value(&self, column: usize) -> f64 {
-        self.of_bounds(column, 1) - 1e-3
+    /// Naming a value at either end undercuts the threshold that parts the same rows. One inside
+    /// makes a hole in a scale, for which a proven trend is no evidence.
+    pub fn of_value(&self, table: &Table, column: usize, value: f64) -> f64 {
+        let (values, as_bound) = (&table.columns[column].values, self.of_bounds(column, 1));
+        if values.first() < Some(&value) && Some(&value) < values.last() {
+            as_bound.max(self.unproven(self.rates[column].threshold))
+        } else {
+            as_bound - 1e-3
+        }
     }
 
     pub fn of_gaps(&self, column: usize) -> f64 {
@@ -190,7 +195,9 @@ impl Tariff {
                 self.of_set(position, column.values.len(), codes.len())
             }
             (Values::Levels(_), Kind::Number(_)) => self.of_gaps(position),
-            (values, _) if values.point().is_some() => self.of_value(position),
+            (values, _) if let Some(value) = values.point() => {
+                self.of_value(table, position, value)
+            }
             _ => self.of_bounds(position, condition.size()),
         }
     }

@@ -166,10 +166,12 @@ impl<M: Merit> Scan<'_, M> {
         }
         for bin in &column.special {
             if let Ok(place) = self.filled.bins.binary_search(bin) {
+                let (tariff, value) =
+                    (self.scope.tariff, column.values[column.starts[*bin as usize] as usize]);
                 self.offer_place(
                     position,
                     place,
-                    self.scope.tariff.of_value(position) + self.scope.tariff.price,
+                    tariff.of_value(self.scope.table, position, value) + tariff.price,
                 );
             }
         }

@@ -14,7 +14,7 @@ use crate::search::grow::Draft;
 use crate::search::part::Part;
 
 /// See [`Terms`].
-const PROVEN_SHARE: f64 = 0.5;
+const PROVEN_SHARE: f64 = 0.45;
 /// A second round of the search is not worth its time from this many classes.
 const MANY_CLASSES: usize = 5;
 /// A round grows past the bound by this share, and must lower the loss by this share to be repeated.
