@@ -8,7 +8,7 @@ from .._types import Foreign, Label
 from .columns import Categorical, Column, Native, Numeric, Request
 from .features import Feature
 from .frames import Frame
-from .matching import match, needs_exact_integers, warn_of_new_levels
+from .matching import match, needs_exact_integers, warn_if_empty, warn_of_new_levels
 
 #: A categorical column with more levels than this is an identifier, however long the table.
 MAX_LEVELS = 1_000_000
@@ -77,6 +77,7 @@ class Block:
                 column = self.raw(feature.position, as_labels=True)
             native = match(feature, column, self.runtime)
             if self.is_new:
+                warn_if_empty(feature, column)
                 warn_of_new_levels(feature, column, native)
             return native
 

@@ -178,13 +178,16 @@ def _from_numbers(feature: Feature, column: Numeric, runtime: Runtime) -> Native
     return _recoded(feature, column.values, lookup, cuts, runtime)
 
 
-def warn_of_new_levels(feature: Feature, column: Column, matched: Native) -> None:
-    """For a column of a new table, whose levels may be known ones spelt in another way."""
+def warn_if_empty(feature: Feature, column: Column) -> None:
     if isinstance(column, Categorical) and not column.levels and len(column.codes) >= TELLING_ROWS:
         warn(
             f"column {feature.name!r} is empty in all of {len(column.codes):,} rows; if it holds a "
             "sheet's formulas, save the sheet again with their values"
         )
+
+
+def warn_of_new_levels(feature: Feature, column: Column, matched: Native) -> None:
+    """For a column of a new table, whose levels may be known ones spelt in another way."""
     if not isinstance(matched, LevelCodes):
         return
     other = len(feature.levels)

@@ -107,11 +107,12 @@ def compare(
     scoring = option("scoring", "log_loss" if scoring == "neg_log_loss" else scoring, SCORES)
     estimators = {"majority": DummyClassifier(), **_estimators(models, n_jobs)}
     # Counts describe the table, so the folds and all the models must take them alike.
-    meanings = {name: getattr(own, "weights_are", None) for name, own in estimators.items()}
-    if "counts" in (weights_are, *meanings.values()):
+    weighable = {name: own for name, own in estimators.items() if hasattr(own, "weights_are")}
+    if any(own.weights_are == "counts" for own in weighable.values()):
         weights_are = "counts"
-        for name in filter(meanings.get, meanings):
-            estimators[name] = clone(estimators[name]).set_params(weights_are=weights_are)
+    if weights_are == "counts":
+        for name, own in weighable.items():
+            estimators[name] = clone(own).set_params(weights_are=weights_are)
     split = Dataset.split(data, target).with_weights(sample_weight, weights_are)
     with running(n_jobs, "compare") as runtime:
         quiet = runtime._replace(progress=None)

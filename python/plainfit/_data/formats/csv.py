@@ -10,7 +10,7 @@ import weakref
 from collections import Counter, deque
 from collections.abc import Collection, Generator, Iterator, Sequence
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 import pyarrow as pa
@@ -52,19 +52,11 @@ class _File:
         if not rows:
             raise ValueError("the file is empty")
         body = [row for row, _ in rows[options.names is None :]]
-        if cut := next(
-            (cell for row, _ in rows for cell in row if _CUT_QUOTE.fullmatch(cell)), None
-        ):
-            raise ValueError(
-                f"the quoted cell {cut!r} has a space before its quote, which lets it be split; "
-                "save the file without spaces after the separator"
-            )
-        self.is_spaced = any(
-            own and all(not cell or cell[0] == " " for row in own for cell in row[1:])
-            for own in (body, [rows[0][0]] * any(rows[0][0][1:]))
-        )
+        first = rows[0][0]
+        _refuse_cut_quotes([row for row, _ in rows])
+        self.is_spaced = _are_spaced(body) or (any(first[1:]) and _are_spaced([first]))
         self.skip = (options.skip or 0) + rows[0][1] - (options.names is not None)
-        self.header = list(options.names or self._header(rows[0][0], body))
+        self.header = list(options.names or self._header(first, body))
         self.width = (
             max(len(self.header), self.width)
             if not body
@@ -182,6 +174,20 @@ class _File:
             if pc.any(pc.not_equal(pc.utf8_trim_whitespace(batch[spare]), "")).as_py():
                 raise ValueError(f"some rows have more cells than the {len(self.header)} names")
         return reduce(pc.or_, (self._unspaced(cells).is_valid() for cells in batch.columns))
+
+
+def _are_spaced(rows: list[list[str]]) -> bool:
+    """Whether a space follows each separator."""
+    return bool(rows) and all(not cell or cell[0] == " " for row in rows for cell in row[1:])
+
+
+def _refuse_cut_quotes(rows: list[list[str]]) -> None:
+    for cell in chain.from_iterable(rows):
+        if _CUT_QUOTE.fullmatch(cell):
+            raise ValueError(
+                f"the quoted cell {cell!r} has a space before its quote, which lets it be split; "
+                "save the file without spaces after the separator"
+            )
 
 
 def _widths(lines: list[str], sep: str) -> tuple[bool, int, int]:

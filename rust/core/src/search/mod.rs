@@ -21,14 +21,15 @@ mod scan;
 mod scores;
 mod shares;
 mod sharpen;
+mod singles;
 mod table;
 mod tree;
 
 pub use coding::Kind;
 pub use groups::{GroupOptions, Grouping, Slots, group_slots};
 pub use list::{ListOptions, learn_list};
-pub use scan::best_single_conditions;
 pub use scores::{Folds, ScoreOptions, Searched, learn_scores};
 pub use shares::shrunk_shares;
+pub use singles::best_single_conditions;
 pub use table::{Sample, SampleColumn};
 pub use tree::{RankedNode, TreeOptions, learn_tree};

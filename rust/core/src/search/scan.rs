@@ -8,12 +8,9 @@
 use super::charge::Tariff;
 use super::coding::Kind;
 use super::filled::{Filled, name_levels};
-use super::histogram::{Histogram, RowValues, Sums};
-use super::merit::{Entropy, Merit, Ordering};
-use super::part::Part;
-use super::table::{Sample, Table};
-use crate::Result;
-use crate::engine::Engine;
+use super::histogram::{Histogram, Sums};
+use super::merit::{Merit, Ordering};
+use super::table::Table;
 use crate::rules::{Condition, Values, size_of_set};
 
 /// Candidates are gathered until there are this many, and then valued together.
@@ -378,30 +375,4 @@ impl<M: Merit> Scan<'_, M> {
         let (condition, opposite) = if is_inverted { (other, own) } else { (own, other) };
         Pick { condition, opposite: Some(opposite), gain, net }
     }
-}
-
-/// For each column that has one, the condition that tells most about the class and its gain,
-/// with nothing charged. This is the first step of every search, for tests to check.
-pub fn best_single_conditions(
-    engine: &Engine,
-    sample: &Sample,
-    by_residuals: bool,
-) -> Result<Vec<(Condition, f64)>> {
-    let table = Table::new(engine, sample)?;
-    let (part, tariff) = (Part::whole(&table), Tariff::flat(&table, 0.0, 0.0));
-    let scope = Scope { intervals: false, ..Scope::new(&table, &tariff) };
-    let picks = if by_residuals {
-        let values = super::grow::residuals(&part, 0, |_| part.prior[0]);
-        let histogram = Histogram::new(&table, &values, &part.rows);
-        best_conditions(
-            scope,
-            &super::merit::Newton { base: (histogram.whole[0], histogram.whole[1]) },
-            &histogram,
-            usize::MAX,
-        )
-    } else {
-        let values = RowValues::of_classes(&part, part.classes(), |class| class);
-        best_conditions(scope, &Entropy, &Histogram::new(&table, &values, &part.rows), usize::MAX)
-    };
-    Ok(picks.into_iter().map(|pick| (pick.condition, pick.gain)).collect())
 }
